@@ -1,0 +1,1 @@
+"""The trie and the kernels. Only this package imports Numba."""

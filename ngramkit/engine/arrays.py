@@ -1,0 +1,36 @@
+"""Array types, and the habits that keep each kernel to one compiled signature."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+Bytes = NDArray[np.uint8]
+Ids = NDArray[np.int32]
+Integers = NDArray[np.integer[Any]]
+Floats = NDArray[np.floating[Any]]
+Flags = NDArray[np.bool_]
+
+Array = TypeVar("Array", bound=NDArray[Any])
+
+# Inside a kernel, this widens a number or a flag to a signed 64-bit integer.
+integer: Callable[[Any], int] = np.int64  # type: ignore[assignment]
+
+WIDE_FROM = 2**32
+
+
+def frozen(array: Array) -> Array:
+    """A read-only view, which to Numba is the same type as an array mapped from a file."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+def index_type(largest: int) -> type[np.uint32] | type[np.int64]:
+    """Four bytes for indexes and counts where they suffice, eight where they do not."""
+    return np.uint32 if largest < WIDE_FROM else np.int64
+
+
+def slices(start: int, stop: int, size: int) -> list[slice]:
+    return [slice(at, min(at + size, stop)) for at in range(start, stop, size)]

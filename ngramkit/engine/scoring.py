@@ -1,0 +1,137 @@
+"""A model's tables, and the probabilities that they give."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ngramkit.engine.arrays import Bytes, Floats, Ids, Integers, frozen, integer
+from ngramkit.engine.intrinsics import prefetch
+from ngramkit.engine.jit import helper, kernel
+from ngramkit.engine.lexicon import Lexicon, look_up
+from ngramkit.engine.padding import pad, sentence_totals
+from ngramkit.engine.splitting import BREAK, split
+from ngramkit.engine.trie import Trie, descend
+
+LN10 = np.log(10.0)
+_WINDOW = 512
+
+
+class Tables(NamedTuple):
+    trie: Trie
+    log10s: Floats  # float32, by node: log10 p(last word | the words before it).
+    backoffs: Floats  # float32, by node below the top order: log10 of its weight as a context.
+    # A word unseen in a context gets the context's weight times its probability after the shorter
+    # context if the model backs off, and otherwise times 1/|V|.
+    backs_off: bool
+    unseen_log10: float  # The weight of an unseen context. NaN where that leaves no answer.
+
+    @staticmethod
+    def of(
+        trie: Trie,
+        log10s: Floats,
+        backoffs: Floats,
+        backs_off: bool = True,
+        unseen_log10: float = 0,
+    ) -> "Tables":
+        return Tables(trie, frozen(log10s), frozen(backoffs), bool(backs_off), float(unseen_log10))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Tables.of, tuple(self)
+
+
+@kernel
+def match(trie: Trie, stream: Ids) -> Integers:
+    """nodes[n - 1, at] is the n-gram that ends at stream[at], or -1."""
+    order, begin = len(trie.starts) - 1, trie.starts[1] - 1
+    nodes = np.empty((order, len(stream)), np.int64)
+    for at in range(len(stream)):
+        nodes[0, at] = stream[at]
+    for depth in range(1, order):
+        shorter, longer = nodes[depth - 1], nodes[depth]
+        for at in range(len(stream)):
+            # An n-gram is present only if both its prefix and its suffix are.
+            possible = (at > 0) & (shorter[at] >= 0) & (stream[at] != begin)
+            longer[at] = shorter[at - 1] | -integer(not possible)
+        descend(trie, longer, stream)
+    return nodes
+
+
+@helper
+def weight_of(tables: Tables, context: int) -> float:
+    """The log10 weight of a node as a context; -1 is an unseen one."""
+    return np.float64(tables.backoffs[context]) if context >= 0 else tables.unseen_log10
+
+
+@kernel
+def score(tables: Tables, stream: Ids) -> tuple[Floats, Bytes]:
+    """Each token's log10 probability and the length of its longest n-gram; both 0 for an opener."""
+    trie, log10s, backoffs = tables[:3]
+    order, begin = len(trie.starts) - 1, trie.starts[1] - 1
+    scores, lengths = np.empty(len(stream), np.float64), np.empty(len(stream), np.uint8)
+    history = 0
+    for start in range(0, len(stream), _WINDOW):
+        first, stop = max(start - order, 0), min(start + _WINDOW, len(stream))
+        nodes = match(trie, stream[first:stop])
+        for at in range(start, stop):
+            longest = 0
+            for depth in range(order):
+                longest += nodes[depth, at - first] >= 0
+            lengths[at] = longest
+            prefetch(log10s, nodes[longest - 1, at - first])
+            prefetch(backoffs, nodes[longest - 1, at - first])
+            prefetch(backoffs, nodes[max(longest - 2, 0), at - first])
+
+        for at in range(start, stop):
+            if stream[at] == begin or stream[at] < 0:
+                scores[at], lengths[at], history = 0, 0, integer(stream[at] == begin)
+                continue
+            length, contexts = integer(lengths[at]), min(history, order - 1)
+            total: float = np.float64(log10s[nodes[length - 1, at - first]])
+            if tables.backs_off:
+                for depth in range(length - 1, contexts):
+                    total += weight_of(tables, nodes[depth, at - first - 1])
+            elif length <= contexts:
+                total = weight_of(tables, nodes[contexts - 1, at - first - 1]) - np.log10(begin)
+            scores[at] = total
+            history += 1
+    return scores, lengths
+
+
+@kernel
+def score_sentence(
+    tables: Tables, lexicon: Lexicon, data: bytes, gap: int, bos: bool, eos: bool
+) -> float:
+    """Every step from a sentence's bytes to its log10 probability, in one call from Python."""
+    text, edges, line_ends = split(data, gap, integer(BREAK))
+    end = tables.trie.starts[1] - 3
+    sentence = pad(look_up(lexicon, text, edges), line_ends, end, bos, eos, len(data) >= 0)
+    return float(sentence_totals(score(tables, sentence.stream)[0], sentence.bounds)[0])
+
+
+@kernel
+def distribution(tables: Tables, unigrams: Floats, history: Ids) -> Floats:
+    """The probability of each word of V after the last words of one sentence of a stream.
+
+    `unigrams` is the distribution with no context.
+    """
+    trie, log10s = tables.trie, tables.log10s
+    nodes = match(trie, history)
+    deepest = min(len(nodes) - 1, len(history) - (history[0] < 0))
+    shallowest = 0 if tables.backs_off else max(deepest - 1, 0)
+    weights = np.zeros(deepest + 1, np.float64)  # Of all the contexts from each depth on.
+    for depth in range(deepest - 1, shallowest - 1, -1):
+        weights[depth] = weights[depth + 1] + weight_of(tables, nodes[depth, -1])
+
+    probabilities, scale = np.empty(len(unigrams), np.float64), np.exp(LN10 * weights[shallowest])
+    even = not tables.backs_off and deepest > 0
+    for word in range(len(unigrams)):
+        probabilities[word] = scale * (1 / len(unigrams) if even else unigrams[word])
+    for depth in range(shallowest, deepest):
+        context = nodes[depth, -1]
+        if context >= 0:
+            for node in range(trie.offsets[context], trie.offsets[context + 1]):
+                if trie.words[node] < len(unigrams):
+                    probabilities[trie.words[node]] = np.exp(
+                        LN10 * (log10s[node] + weights[depth + 1])
+                    )
+    return probabilities

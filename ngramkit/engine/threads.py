@@ -1,0 +1,62 @@
+"""Work spread over threads. Each call has its own pool, so forking is safe."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import chain, islice
+from typing import TypeVar
+
+from ngramkit import progress
+from ngramkit.errors import require
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_WORKER = "ngramkit-worker"
+
+
+def thread_count() -> int:
+    """NGRAMKIT_THREADS, or else every core that this process may use."""
+    if setting := os.environ.get("NGRAMKIT_THREADS"):
+        valid = setting.isdecimal() and int(setting) > 0
+        require(valid, f"NGRAMKIT_THREADS must be a whole number from 1 up, not {setting!r}")
+        return int(setting)
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def imap(
+    function: Callable[[Item], Result], items: Iterable[Item], *, ahead: int = 0
+) -> Iterator[Result]:
+    """Like `map`, in order, taking only a few items ahead of the consumer."""
+    items = iter(items)
+    first = list(islice(items, 2))
+    nested = threading.current_thread().name.startswith(_WORKER)
+    if len(first) < 2 or nested or (threads := thread_count()) == 1:
+        yield from map(function, chain(first, items))
+        return
+    pool = ThreadPoolExecutor(threads, _WORKER)
+    pending: deque[Future[Result]] = deque()
+    try:
+        for item in chain(first, items):
+            pending.append(pool.submit(function, item))
+            if len(pending) > max(ahead, 2 * threads):
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+def run(function: Callable[[Item], Result], items: Sequence[Item], label: str = "") -> list[Result]:
+    """Every item's result. With a label, progress is reported."""
+    results = imap(function, items, ahead=len(items))
+    if not label:
+        return list(results)
+    with progress.task(label, len(items)) as advance:
+        done = []
+        for result in results:
+            done.append(result)
+            advance(1)
+        return done

@@ -1,0 +1,205 @@
+"""The forward trie that holds every set of n-grams, and the searches in it.
+
+Nodes are numbered order by order, and within an order by their words. A word's id is its unigram's
+node. Every n-gram's prefix and suffix are present. Counts, probabilities and back-off weights are
+arrays indexed by node.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ngramkit.engine import threads
+from ngramkit.engine.arrays import Flags, Ids, Integers, frozen, index_type, integer, slices
+from ngramkit.engine.grouping import owners
+from ngramkit.engine.intrinsics import prefetch
+from ngramkit.engine.jit import helper, kernel
+
+MAX_ORDER = 100
+BLOCK = 1 << 16  # N-grams whose temporaries fit in a core's cache.
+_BATCH = 256
+
+
+class Trie(NamedTuple):
+    words: Ids  # Each node's last word.
+    offsets: Integers  # Below the top order, children run from offsets[node] to offsets[node + 1].
+    starts: Integers  # Order n has the nodes from starts[n - 1] to starts[n].
+
+    @staticmethod
+    def of(words: Ids, offsets: Integers, starts: Any) -> "Trie":
+        return Trie(frozen(words), frozen(offsets), frozen(np.asarray(starts, np.int64)))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Trie.of, tuple(self)
+
+    @property
+    def order(self) -> int:
+        return len(self.starts) - 1
+
+    @property
+    def sizes(self) -> list[int]:
+        return [int(size) for size in np.diff(self.starts)]
+
+    def level(self, order: int) -> slice:
+        return slice(int(self.starts[order - 1]), int(self.starts[order]))
+
+    def children(self, parents: slice) -> slice:
+        return slice(int(self.offsets[parents.start]), int(self.offsets[parents.stop]))
+
+    def bounds(self, parents: slice) -> Integers:
+        return self.offsets[parents.start : parents.stop + 1]
+
+    def truncated(self, order: int) -> "Trie":
+        words, offsets = (
+            self.words[: self.starts[order]],
+            self.offsets[: self.starts[order - 1] + 1],
+        )
+        return Trie(words, offsets, self.starts[: order + 1])
+
+    def context_blocks(self, order: int) -> list[slice]:
+        """The order below, cut into runs that each have about a block of children."""
+        contexts, level = self.level(order - 1), self.level(order)
+        marks = np.arange(level.start + BLOCK, level.stop, BLOCK, dtype=self.offsets.dtype)
+        cuts = contexts.start + np.searchsorted(self.offsets[contexts], marks)
+        edges = sorted({contexts.start, *cuts.tolist(), contexts.stop})
+        return [slice(start, stop) for start, stop in zip(edges, edges[1:], strict=False)]
+
+    def find(self, parents: Integers, words: Ids) -> Integers:
+        """Each parent's child by that word. It is -1 where there is none, or the parent is -1."""
+        nodes = parents.astype(np.int64)
+        descend(self, nodes, np.require(words, np.int32, ["C", "W"]))
+        return nodes
+
+    def nodes(self, ngrams: Ids) -> Integers:
+        """The node of each row of word ids, or -1."""
+        nodes: Integers = ngrams[:, 0].astype(np.int64)
+        for column in ngrams.T[1:]:
+            nodes = self.find(nodes, column)
+        return nodes
+
+    def ngrams(self, order: int, nodes: Integers | slice) -> Ids:
+        """The word ids of these nodes of one order, a row each."""
+        if isinstance(nodes, slice):
+            nodes = np.arange(nodes.start, nodes.stop)
+        rows = np.empty((len(nodes), order), np.int32)
+        _spell(self, nodes.astype(np.int64), rows)
+        return rows
+
+    def suffixes(self, order: int, below: Integers | None) -> Integers:
+        """For each n-gram of an order, the place of its suffix within the order below.
+
+        `below` is this same result for the order below. An n-gram's suffix is a child of its
+        parent's suffix. Where it is absent the place is past the end.
+        """
+        level, shorter = self.level(order), self.level(order - 1)
+        if order == 2 or below is None:
+            return self.words[level].astype(self.offsets.dtype)
+        places = np.empty(level.stop - level.start, self.offsets.dtype)
+
+        def link(contexts: slice) -> None:
+            block = self.children(contexts)
+            parents = below[contexts.start - shorter.start : contexts.stop - shorter.start]
+            parents = np.add(parents, self.starts[order - 3], dtype=np.int64)
+            found = self.find(parents.take(owners(self.bounds(contexts))), self.words[block])
+            found -= shorter.start
+            found[found < 0] = shorter.stop - shorter.start
+            places[block.start - level.start : block.stop - level.start] = found
+
+        threads.run(link, self.context_blocks(order))
+        return places
+
+    def subset(self, keep: Flags) -> "Trie":
+        """The trie of the kept nodes: all unigrams, and each kept n-gram's prefix and suffix."""
+        kept_before = np.zeros(len(keep) + 1, index_type(len(keep)))
+        np.cumsum(keep, dtype=kept_before.dtype, out=kept_before[1:])
+        contexts = np.append(keep[: len(self.offsets) - 1], True)
+        offsets = kept_before[self.offsets[contexts]]
+        return Trie.of(self.words[keep], offsets, kept_before[self.starts])
+
+    def blocks(self, order: int) -> list[slice]:
+        level = self.level(order)
+        return slices(level.start, level.stop, BLOCK)
+
+
+@kernel
+def descend(trie: Trie, nodes: Integers, words: Ids) -> None:
+    """Move each node to its child by that word, or to -1.
+
+    One binary search waits on memory at every step. Here a batch of them take a step each in turn,
+    without branching, and prefetch their next, so the waits overlap.
+    """
+    labels, offsets = trie.words, trie.offsets
+    searches = np.empty((3, min(len(nodes), _BATCH) + 1), np.int64)
+    queries, lows, sizes = searches[0], searches[1], searches[2]
+    for first in range(0, len(nodes), _BATCH):
+        last = min(first + _BATCH, len(nodes))
+        live = 0
+        for query in range(first, last):
+            prefetch(offsets, nodes[query])
+            queries[live] = query
+            live += nodes[query] >= 0
+
+        count, live = live, 0
+        for search in range(count):
+            query = queries[search]
+            low = integer(offsets[nodes[query]])
+            size = offsets[nodes[query] + 1] - low
+            prefetch(labels, low + (size >> 1))
+            nodes[query] = -1
+            queries[live], lows[live], sizes[live] = query, low, size
+            live += size > 0
+
+        while live:
+            count, live = live, 0
+            for search in range(count):
+                query, low, size = queries[search], lows[search], sizes[search]
+                middle = low + (size >> 1)
+                label, word = labels[middle], words[query]
+                nodes[query] = middle | -integer(label != word)
+                above = integer(label < word)
+                low += -above & (size >> 1) + 1
+                size = size - above >> 1
+                prefetch(labels, low + (size >> 1))
+                queries[live], lows[live], sizes[live] = query, low, size
+                live += (size > 0) & (label != word)
+
+
+@helper
+def last_not_above(values: Integers, low: int, high: int, value: int) -> int:
+    """In the sorted, non-empty values[low:high], the last place not above `value`; else `low`."""
+    size = high - low
+    while size > 1:
+        half = size >> 1
+        prefetch(values, low + (half >> 1))
+        prefetch(values, low + half + (half >> 1))
+        low += -integer(values[low + half] <= value) & half
+        size -= half
+    return low
+
+
+@helper
+def child(trie: Trie, node: int, word: int) -> int:
+    """One step of `descend`, for walks in which each step waits on the last."""
+    low, high = integer(trie.offsets[node]), integer(trie.offsets[node + 1])
+    if low == high:
+        return -1
+    place = last_not_above(trie.words, low, high, word)
+    return place if trie.words[place] == word else -1
+
+
+@kernel
+def _spell(trie: Trie, nodes: Integers, rows: Ids) -> None:
+    words, offsets, starts = trie
+    for column in range(rows.shape[1] - 1, -1, -1):
+        parent = starts[max(column - 1, 0)]
+        for row in range(len(nodes)):
+            node = nodes[row]
+            rows[row, column] = words[node]
+            if column:
+                # Nodes often come in order, so look just after the last parent first.
+                near = min(parent + 8, starts[column])
+                if offsets[parent] <= node < offsets[near]:
+                    parent = last_not_above(offsets, parent, near, node)
+                else:
+                    parent = last_not_above(offsets, starts[column - 1], starts[column], node)
+                nodes[row] = parent

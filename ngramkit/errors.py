@@ -1,0 +1,29 @@
+"""The one error and the one warning that ngramkit raises about its input."""
+
+import warnings
+from numbers import Integral
+
+
+class NgramError(ValueError):
+    """Input that cannot be used. The message names the cause and the fix."""
+
+
+class NgramWarning(UserWarning):
+    """Input that was used, though perhaps not as its author meant."""
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, NgramWarning, stacklevel=3)
+
+
+def require(condition: object, message: str) -> None:
+    if not condition:
+        raise NgramError(message)
+
+
+def require_whole(name: str, value: object, least: int) -> None:
+    """Refuse an argument that is not a whole number from `least` up."""
+    require(
+        isinstance(value, Integral) and int(value) >= least,
+        f"{name} must be a whole number from {least} up, not {value!r}",
+    )

@@ -1,0 +1,1 @@
+"""Reading texts, tokenizers and the vocabulary."""

@@ -1,0 +1,55 @@
+"""The unit in which text travels: whole lines, as UTF-8 bytes."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ngramkit.engine.splitting import BREAK, NEWLINE, NUL, SPACE, Tokens, split
+from ngramkit.errors import NgramError, require
+
+BLOCK_BYTES = 1 << 20
+_BREAK = bytes([BREAK])
+
+
+class Block(NamedTuple):
+    data: bytes  # The last line has no line end.
+    gap: int = SPACE
+    line_end: int = NEWLINE
+    source: str = "the text"
+    first_line: int = 1
+    unit: str = "line"  # What `first_line` counts.
+
+    @property
+    def is_tokenized(self) -> bool:
+        return self.gap == NUL
+
+    def tokens(self) -> Tokens:
+        return split(self.data, self.gap, self.line_end)
+
+    def lines(self) -> list[str]:
+        return [line.decode() for line in self.data.split(bytes([self.line_end]))]
+
+    def place(self, line: int) -> str:
+        """Where a line of this block, counted from 0, is in its source."""
+        return f"{self.source}, {self.unit} {self.first_line + line}"
+
+    def holding(self, other: "Block") -> "Block":
+        """Another block's contents, at this one's place in the source."""
+        return self._replace(data=other.data, gap=other.gap, line_end=other.line_end)
+
+
+def block_of_strings(sentences: Sequence[str]) -> Block:
+    """A line for each string, whatever newlines it holds."""
+    return Block(_BREAK.join(map(str.encode, sentences)), SPACE, BREAK)
+
+
+def block_of_tokens(sentences: Sequence[Sequence[str]]) -> Block:
+    """A line for each list of tokens, whatever spaces they hold."""
+    try:
+        data = _BREAK.join(map(str.encode, map("\0".join, sentences)))
+    except TypeError:
+        token = next(t for sentence in sentences for t in sentence if not isinstance(t, str))
+        raise NgramError(f"tokens must be strings, but one is {token!r}") from None
+    lengths = list(map(len, sentences))
+    gaps = sum(lengths) - len(lengths) + lengths.count(0)
+    require(data.count(0) == gaps, "a token holds a NUL character; remove it first")
+    return Block(data, NUL, BREAK)

@@ -1,0 +1,144 @@
+"""The tokenizer for running text."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from itertools import chain, islice
+from typing import Any
+
+from ngramkit.engine.threads import thread_count
+from ngramkit.errors import require
+from ngramkit.text.blocks import Block
+from ngramkit.text.tokenizers import MARKER, Tokenizer
+
+ABBREVIATIONS = """
+mr mrs ms messrs mme mlle dr prof rev hon st sr jr esq capt col gen lt lieut sgt maj gov sen mt
+vs cf viz e.g i.e a.m p.m u.s u.k ph.d vol vols ch pp inc ltd co corp dept approx
+jan feb aug sept oct nov dec
+"""
+
+_PLAIN = {
+    **dict.fromkeys("\u2018\u2019\u201a\u201b\u02bc", "'"),
+    **dict.fromkeys("\u201c\u201d\u201e\u201f\u00ab\u00bb", '"'),
+    **dict.fromkeys("\u2010\u2011", "-"),
+    **dict.fromkeys("\u00ad\u2060\ufeff", ""),
+    "\u200b": " ",
+    "\u2014": "--",
+    "\u2026": "...",
+}
+_ODD = re.compile(f"[{''.join(_PLAIN)}]")
+_PARAGRAPH_END = re.compile(r"\n\s*\n")
+# Punkt looks for a space after a sentence, which Chinese and Japanese do not write.
+_WIDE_STOP = re.compile("([\u3002\uff01\uff1f][\u3002\uff01\uff1f\u300d\u300f\uff09\"' ]*)")
+_BLOCKS_WORTH_PROCESSES = 8
+_TAIL = 4000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Prose(Tokenizer):
+    """Joins hard wraps, splits sentences with Punkt, and normalises Unicode.
+
+    `abbreviations` are words, beyond the built-in ones, whose full stop ends no sentence.
+    """
+
+    name = "prose"
+
+    lowercase: bool = True
+    keep_punctuation: bool = False
+    abbreviations: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        require(not isinstance(self.abbreviations, str), "abbreviations must be a list of words")
+        words = tuple(sorted({word.lower().rstrip(".") for word in self.abbreviations}))
+        object.__setattr__(self, "abbreviations", words)
+
+    def split(self, sentence: str) -> list[str]:
+        return self._words(_normalise(sentence))
+
+    def tokenize(self, blocks: Iterable[Block]) -> Iterator[Block]:
+        blocks = iter(blocks)
+        first = list(islice(blocks, _BLOCKS_WORTH_PROCESSES + 2))
+        passages = self._passages(chain(first, blocks))
+        if len(first) > _BLOCKS_WORTH_PROCESSES + 1 and thread_count() > 1:
+            from joblib import Parallel, delayed  # Punkt holds the GIL, so threads would not help.
+
+            pool = Parallel(thread_count(), return_as="generator", batch_size=1)
+            results = pool(map(delayed(self._sentence_lines), passages))
+        else:
+            results = map(self._sentence_lines, passages)
+        number = 1
+        for data in filter(None, results):
+            yield Block(data, source=first[0].source, first_line=number, unit="sentence")
+            number += data.count(b"\n") + 1
+
+    def _words(self, sentence: str) -> list[str]:
+        pattern = _token_pattern(self.keep_punctuation, sentence.isascii())
+        return pattern.findall(sentence.lower() if self.lowercase else sentence)  # type: ignore[no-any-return]
+
+    def _sentence_lines(self, passage: str) -> bytes:
+        punkt = _punkt(tuple(self.abbreviations))
+        lines = []
+        for paragraph in _PARAGRAPH_END.split(passage):
+            for run in _WIDE_STOP.sub("\\1\n", " ".join(paragraph.split())).split("\n"):
+                lines += [" ".join(self._words(sentence)) for sentence in punkt.tokenize(run)]
+        return "\n".join(filter(None, lines)).encode()
+
+    def _passages(self, blocks: Iterable[Block]) -> Iterator[str]:
+        """The text, normalised, and cut only between sentences."""
+        held: list[str] = []
+        for block in blocks:
+            text = _normalise(block.data.decode()) + "\n"
+            if cut := self._last_boundary(text):
+                yield "".join([*held, text[:cut]])
+                held.clear()
+            held.append(text[cut:])
+        yield "".join(held)
+
+    def _last_boundary(self, text: str) -> int:
+        """A place near the end that starts a sentence whatever surrounds this text, or 0."""
+        start = max(len(text) - _TAIL, 0)
+        for pattern in _PARAGRAPH_END, re.compile(f"{_WIDE_STOP.pattern}(?=\\w)"):
+            if ends := [match.end() for match in pattern.finditer(text, start)]:
+                return ends[-1]
+        spans = list(_punkt(tuple(self.abbreviations)).span_tokenize(text[start:]))
+        return start + spans[-2][0] if len(spans) > 3 else 0
+
+
+def looks_like_prose(block: Block) -> bool:
+    """Whether sentences often end in mid-line, with their full stops still attached."""
+    sample = block.data[:20_000].decode(errors="ignore")
+    starts = re.findall(r"[^\W\d_]{4}[.!?][\"'\u201d]? +[\"'\u201c]?(\w)|\u3002\w", sample)
+    breaks = sum(not letter or letter.isupper() for letter in starts)
+    return breaks >= 5 and breaks > len(sample.split()) / 200
+
+
+def _normalise(text: str) -> str:
+    if text.isascii():
+        return text
+    return unicodedata.normalize("NFC", _ODD.sub(lambda match: _PLAIN[match[0]], text))
+
+
+@cache
+def _token_pattern(keep_punctuation: bool, is_ascii: bool) -> Any:
+    """For ASCII, `re` gives the same tokens as `regex` in half the time."""
+    alone = r"[\p{Han}\p{Hiragana}\p{Katakana}\u30fc]"  # Scripts that do not space their words.
+    letter = "[a-zA-Z0-9]" if is_ascii else rf"[[\p{{L}}\p{{N}}\p{{M}}\u200c\u200d]--{alone}]"
+    word = rf"{letter}+(?:(?:['-]|(?<=\d)[.,](?=\d)){letter}+)*"
+    options = [word, MARKER.pattern[1:-1], *([] if is_ascii else [alone + r"\p{M}*"])]
+    pattern = "|".join([*options, r"\.{3}|--|\S"] if keep_punctuation else options)
+    if is_ascii:
+        return re.compile(pattern)
+    import regex
+
+    return regex.compile(pattern, regex.VERSION1)
+
+
+@lru_cache(8)
+def _punkt(abbreviations: tuple[str, ...]) -> Any:
+    from nltk.tokenize.punkt import PunktParameters, PunktSentenceTokenizer
+
+    parameters = PunktParameters()
+    parameters.abbrev_types = {*ABBREVIATIONS.split(), *abbreviations}
+    return PunktSentenceTokenizer(parameters)

@@ -1,0 +1,111 @@
+"""What a tokenizer is, the default one, and the wrapper for users' own."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any, ClassVar
+
+from ngramkit.errors import NgramError
+from ngramkit.text.blocks import Block, block_of_strings, block_of_tokens
+
+BEGIN, END, UNKNOWN = "<s>", "</s>", "<unk>"
+MARKER = re.compile(f"({BEGIN}|{END}|{UNKNOWN})")
+
+
+@dataclass(frozen=True)
+class Tokenizer(ABC):
+    """Turns text into sentences of tokens, and back. Its fields are saved with each model."""
+
+    name: ClassVar[str]
+
+    @abstractmethod
+    def split(self, sentence: str) -> list[str]:
+        """The tokens of one sentence."""
+
+    def join(self, tokens: Sequence[str]) -> str:
+        return " ".join(tokens)
+
+    def extend(self, prompt: str, tokens: Sequence[str]) -> str:
+        """A prompt as it was typed, followed by more tokens."""
+        return f"{prompt.rstrip()} {self.join(tokens)}".strip() if tokens else prompt
+
+    def tokenize(self, blocks: Iterable[Block]) -> Iterator[Block]:
+        """One source's lines to its sentences."""
+        return map(self.by_line, blocks)
+
+    def by_line(self, block: Block) -> Block:
+        """Each line as one sentence."""
+        return block.holding(self.pack(block.lines()))
+
+    def pack(self, sentences: Sequence[str | Sequence[str]]) -> Block:
+        """Exactly one line for each sentence."""
+        return block_of_tokens([self.split(s) if isinstance(s, str) else s for s in sentences])
+
+    def settings(self) -> dict[str, Any]:
+        return {"name": self.name, **asdict(self)}
+
+
+@dataclass(frozen=True)
+class Whitespace(Tokenizer):
+    """One sentence a line, split on ASCII white space, tokens untouched."""
+
+    name = "whitespace"
+
+    def split(self, sentence: str) -> list[str]:
+        return [token.decode() for token in sentence.encode().split()]
+
+    def by_line(self, block: Block) -> Block:
+        return block
+
+    def pack(self, sentences: Sequence[Any]) -> Block:
+        try:
+            return block_of_strings(sentences)
+        except TypeError:
+            return super().pack(sentences)
+
+
+@dataclass(frozen=True)
+class Custom(Tokenizer):
+    """A user's function from a line to its tokens.
+
+    Code is never saved. A file keeps the function's name and what it makes of a sample line, by
+    which it is recognised when it is given again.
+    """
+
+    name = "custom"
+    SAMPLE: ClassVar[str] = "Mr. O'Neil didn't pay $3.50, (re-running) \"the Café\" #2!"
+
+    function: Callable[[str], Iterable[str]] | None = field(repr=False)
+    label: str = field(compare=False)
+    sample: tuple[str, ...] | None
+
+    @staticmethod
+    def of(function: Any) -> "Custom":
+        label = getattr(function, "__qualname__", type(function).__qualname__)
+        function = getattr(function, "tokenize", function)
+        try:
+            sample = tuple(map(str, function(Custom.SAMPLE)))
+        except Exception:  # It may be meant for other text, such as DNA or JSON.
+            sample = None
+        return Custom(function, label, sample)
+
+    def split(self, sentence: str) -> list[str]:
+        if self.function is None:
+            raise NgramError(
+                f"this was made with your own tokenizer, {self.label}, which files cannot hold; "
+                "pass it as load(path, tokenizer=...), or pass lists of tokens"
+            )
+        tokens: list[str] = []
+        for index, piece in enumerate(MARKER.split(sentence)):
+            if piece.strip():
+                found = [piece] if index % 2 else self.function(piece)
+                if isinstance(found, str) or not isinstance(found, Iterable):
+                    raise NgramError(
+                        f"{self.label} must return a list of tokens, not {found!r:.40}"
+                    )
+                tokens.extend(found)
+        return tokens
+
+    def settings(self) -> dict[str, Any]:
+        return {"name": self.name, "label": self.label, "sample": self.sample}
