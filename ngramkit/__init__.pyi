@@ -1,0 +1,15 @@
+from . import example as example
+from . import plots as plots
+from . import smoothing as smoothing
+from . import study as study
+from .base import LanguageModel as LanguageModel
+from .counter import NgramCounter as NgramCounter
+from .errors import NgramError as NgramError
+from .errors import NgramWarning as NgramWarning
+from .evaluation import Evaluation as Evaluation
+from .evaluator import Evaluator as Evaluator
+from .evaluator import ProbabilityMatrix as ProbabilityMatrix
+from .loading import load as load
+from .mixture import Mixture as Mixture
+from .model import NgramModel as NgramModel
+from .text.prose import Prose as Prose

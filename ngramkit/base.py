@@ -1,0 +1,171 @@
+"""What every kind of model gets from its probabilities."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from ngramkit.engine import threads
+from ngramkit.engine.arrays import Bytes, Floats, Ids, Integers
+from ngramkit.engine.padding import sentence_totals
+from ngramkit.errors import require, require_whole, warn
+from ngramkit.evaluation import Evaluation, Scored, evaluation_of
+from ngramkit.formats.ngk import Contents, write_ngk
+from ngramkit.generation import Sampling, likeliest
+from ngramkit.text import blocks
+from ngramkit.text.blocks import Block
+from ngramkit.text.reading import FilePath
+from ngramkit.text.sources import Sentence, Text, as_sentence, batches, iterate, tokenized_blocks
+from ngramkit.text.tokenizers import BEGIN, Tokenizer
+from ngramkit.text.vocabulary import StrayMarkers, Vocabulary
+
+
+class LanguageModel(ABC):
+    """An immutable model. A sentence or context is a string, or a sequence of tokens."""
+
+    vocabulary: Vocabulary
+    tokenizer: Tokenizer
+    order: int
+    is_distribution: bool
+
+    @abstractmethod
+    def log10probs_of_ids(self, stream: Ids) -> tuple[Floats, Bytes]:
+        """For each place in a stream, its log10 probability and the longest known n-gram there.
+
+        The probability is NaN where an unsmoothed model has not seen the context.
+        """
+
+    @abstractmethod
+    def distribution_of_ids(self, history: Ids) -> Floats:
+        """The probabilities over V after one sentence of a stream; NaN as above."""
+
+    @abstractmethod
+    def info(self) -> dict[str, Any]:
+        """The model's sizes and settings."""
+
+    @abstractmethod
+    def contents(self) -> Contents:
+        """What an .ngk file holds of the model, apart from its tokenizer."""
+
+    def prob(self, word: str, context: Sentence = ()) -> float:
+        """p(word | context). A context is in mid-sentence unless it begins with `<s>`."""
+        require(isinstance(word, str), f"the word must be a string, not {word!r}")
+        tokens = [word] if word in self.vocabulary else self.tokenizer.split(word)
+        require(len(tokens) == 1, f"{word!r} is not one token; for a sentence, use log10prob")
+        if tokens == [BEGIN]:
+            return 0.0
+        last = self.vocabulary.ids.get(tokens[0], self.vocabulary.unknown)
+        stream = np.append(self._history(context), np.int32(last))
+        return float(np.fmax(10 ** self.log10probs_of_ids(stream)[0][-1], 0))
+
+    def log10prob(self, sentence: Sentence, *, bos: bool = True, eos: bool = True) -> float:
+        """One sentence's log10 probability, after `<s>` if `bos`, and with `</s>` if `eos`."""
+        return float(self.log10probs([as_sentence(sentence, "the sentence")], bos=bos, eos=eos)[0])
+
+    def log10probs(
+        self, sentences: Iterable[Sentence], *, bos: bool = True, eos: bool = True
+    ) -> Floats:
+        """Each sentence's log10 probability."""
+        items = iterate(sentences, "log10probs takes a list of sentences (log10prob takes one)")
+        packed = (
+            self.tokenizer.pack(batch)._replace(first_line=number, unit="sentence")
+            for number, batch in batches(items, blocks.BLOCK_BYTES // 4)
+        )
+        scored = self.score_blocks(packed, bos=bos, eos=eos)
+        return np.concatenate([[], *(part.totals for part in scored)])
+
+    def score_blocks(
+        self,
+        packed: Iterable[Block],
+        *,
+        bos: bool = True,
+        eos: bool = True,
+        keep_blank: bool = True,
+        in_parallel: bool = True,
+    ) -> Iterator[Scored]:
+        """Tokenized blocks, scored in order. In parallel, a few are read ahead."""
+
+        def score(block: Block) -> Scored:
+            sentences = self.vocabulary.encode(block, bos=bos, eos=eos, keep_blank=keep_blank)
+            log10s, lengths = self.log10probs_of_ids(sentences.stream)
+            return Scored(
+                block, sentences, log10s, lengths, sentence_totals(log10s, sentences.bounds)
+            )
+
+        strays = StrayMarkers()
+        for scored in threads.imap(score, packed) if in_parallel else map(score, packed):
+            strays.note(scored.block, scored.sentences)
+            yield scored
+        strays.warn()
+
+    def distribution(self, context: Sentence = ()) -> Floats:
+        """The probability of each word of `vocabulary` after a context."""
+        probabilities = self.distribution_of_ids(self._history(context))
+        return np.nan_to_num(probabilities) if np.isnan(probabilities[-1]) else probabilities
+
+    def predict(self, context: Sentence = (), top: int = 10) -> list[tuple[str, float]]:
+        """The likeliest next tokens, `</s>` and `<unk>` among them, with their probabilities."""
+        require_whole("top", top, 1)
+        probabilities, words = self.distribution(context), self.vocabulary.words
+        best = likeliest(probabilities, top).tolist()
+        return [(words[word], float(probabilities[word])) for word in best if probabilities[word]]
+
+    def evaluate(self, text: Text, *, encoding: str = "utf-8", detail: bool = True) -> Evaluation:
+        """Perplexity and the like. Without `detail`, memory does not grow with the text."""
+        if not self.is_distribution:
+            warn("this model's scores are not a distribution, so its perplexity is not a true one")
+        tokenized = tokenized_blocks(text, self.tokenizer, encoding)
+        scored = self.score_blocks(tokenized, keep_blank=False)
+        return evaluation_of(scored, self.vocabulary.unknown, self.order, detail)
+
+    def generate(
+        self,
+        count: int = 1,
+        *,
+        prompt: Sentence = "",
+        seed: int | None = None,
+        temperature: float = 1,
+        top_k: int | None = None,
+        top_p: float = 1,
+        max_words: int = 100,
+    ) -> list[str]:
+        """Sample sentences that begin with `prompt` and go on for at most `max_words` tokens."""
+        require_whole("count", count, 0)
+        require_whole("seed", 0 if seed is None else seed, 0)
+        sampling = Sampling(temperature, top_k, top_p, max_words)
+        prompt = as_sentence(prompt, "the prompt")
+        history = self._history(prompt, bos=True)
+        require(history[-1] != self.vocabulary.end, "the prompt has already ended, with </s>")
+        opening = prompt if isinstance(prompt, str) else self.tokenizer.join(prompt)
+        while opening.lstrip().startswith(BEGIN):
+            opening = opening.lstrip().removeprefix(BEGIN).lstrip()
+        # A seed for each sentence makes it independent of the others, and of threads.
+        seeds = np.random.default_rng(seed).integers(2**64, size=count, dtype=np.uint64)
+        spell = self.vocabulary.words.__getitem__
+        sentences = self._sample(history, seeds, sampling)
+        return [self.tokenizer.extend(opening, list(map(spell, ids))) for ids in sentences]
+
+    def save(self, path: FilePath) -> None:
+        """Write the model as an .ngk file. Any file already there stays until the new is whole."""
+        check_model_name(path)
+        description, arrays = self.contents()
+        write_ngk(path, Contents({**description, "tokenizer": self.tokenizer.settings()}, arrays))
+
+    def _sample(self, prompt: Ids, seeds: Integers, sampling: Sampling) -> Iterable[Sequence[int]]:
+        end = self.vocabulary.end
+        return (sampling.sentence(self.distribution_of_ids, prompt, end, int(s)) for s in seeds)
+
+    def _history(self, context: Sentence, bos: bool = False) -> Ids:
+        block = self.tokenizer.pack([as_sentence(context, "the context")])
+        return self.vocabulary.encode(block, bos=bos, eos=False, keep_blank=True).stream
+
+    def _set(self, **attributes: Any) -> None:
+        vars(self).update(attributes)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        raise AttributeError(f"models are immutable, so {name} cannot be set")
+
+
+def check_model_name(path: FilePath) -> None:
+    require(str(path).lower().endswith(".ngk"), f"{path}: a model's name must end in .ngk")

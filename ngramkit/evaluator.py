@@ -1,0 +1,117 @@
+"""Several models side by side: the probability that each gives every token of a text."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import reduce
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ngramkit.base import LanguageModel
+from ngramkit.counter import NgramCounter
+from ngramkit.engine import threads
+from ngramkit.engine.arrays import Floats, Integers
+from ngramkit.engine.padding import Sentences
+from ngramkit.engine.scoring import LN10
+from ngramkit.engine.totals import add_up, unknown_fractions
+from ngramkit.errors import require, warn
+from ngramkit.evaluation import perplexity_of, token_labels
+from ngramkit.mixture import Mixture, shared_tokenizer
+from ngramkit.model import NgramModel
+from ngramkit.smoothing import Smoothing, UniformInterpolation
+from ngramkit.text.blocks import Block
+from ngramkit.text.sources import Text, tokenized_blocks
+from ngramkit.text.vocabulary import StrayMarkers, Vocabulary
+from ngramkit.weights import Weights, checked_weights, em_history
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True, eq=False)
+class ProbabilityMatrix:
+    """A row for each predicted token of a text, and a column for each model."""
+
+    values: Floats = field(repr=False)
+    columns: list[str]
+    unknown_fraction: list[float]  # By order from 1: the share of n-grams that no model has.
+    _blocks: list[Block] = field(repr=False)
+
+    def to_frame(self) -> "pd.DataFrame":
+        """The values, indexed by sentence number and word."""
+        import pandas as pd
+
+        index = pd.MultiIndex.from_frame(token_labels(self._blocks))
+        return pd.DataFrame(self.values, index=index, columns=self.columns)
+
+    def average_log_likelihood(self, weights: Weights) -> float:
+        """The mean log2 of each row's weighted sum."""
+        with np.errstate(divide="ignore"):
+            return float(np.log2(self.values @ checked_weights(weights, len(self.columns))).mean())
+
+    def perplexity(self, weights: Weights) -> float:
+        return perplexity_of(self.average_log_likelihood(weights))
+
+    def fit_weights(self, *, tolerance: float = 1e-7, max_steps: int = 1000) -> Floats:
+        """The weights with the highest likelihood, found by EM."""
+        return self.weight_history(tolerance=tolerance, max_steps=max_steps)[-1]  # type: ignore[no-any-return]
+
+    def weight_history(self, *, tolerance: float = 1e-7, max_steps: int = 1000) -> Floats:
+        """A row for each step of EM, until one gains under `tolerance` bits."""
+        return np.array(em_history(self.values, tolerance, max_steps))
+
+
+class Evaluator:
+    """Named models that share a tokenizer."""
+
+    def __init__(self, models: Mapping[str, LanguageModel]) -> None:
+        require(isinstance(models, Mapping), 'name the models, as in Evaluator({"name": model})')
+        self.models = dict(models)
+        self.tokenizer = shared_tokenizer(list(models.values()))
+        self._vocabulary = reduce(Vocabulary.union, (m.vocabulary for m in models.values()))
+        if any(len(model.vocabulary) < len(self._vocabulary) for model in models.values()):
+            warn(
+                "these models have different vocabularies, so their likelihoods do not compare: "
+                "the fewer words a model knows, the more often it is scored on <unk>"
+            )
+
+    @classmethod
+    def by_order(cls, counter: NgramCounter, smoothing: Smoothing | str = "mle") -> "Evaluator":
+        """The uniform model, and then one model for each order."""
+        models = {"uniform": NgramModel(counter, UniformInterpolation(1), order=1)}
+        for order in range(1, counter.order + 1):
+            models[f"{order}-gram"] = NgramModel(counter, smoothing, order=order)
+        return cls(models)
+
+    def matrix(self, text: Text, *, encoding: str = "utf-8") -> ProbabilityMatrix:
+        models, vocabulary = list(self.models.values()), self._vocabulary
+        order = max(model.order for model in models)
+
+        def rows(block: Block) -> tuple[Sentences, Floats, Integers]:
+            sentences = vocabulary.encode(block)
+            stream = sentences.stream
+            predicted = np.flatnonzero(stream != vocabulary.begin)
+            values, longest = (
+                np.empty((len(models), len(predicted))),
+                np.zeros(len(stream), np.uint8),
+            )
+            for column, model in zip(values, models, strict=True):
+                same = model.vocabulary == vocabulary
+                own = stream if same else model.vocabulary.encode(block).stream
+                log10s, lengths = model.log10probs_of_ids(own)
+                np.fmax(np.exp(LN10 * log10s[predicted]), 0, out=column)
+                np.maximum(longest, lengths * (own != model.vocabulary.unknown), out=longest)
+            return sentences, values, add_up(stream, log10s, longest, vocabulary.unknown, order)[1]
+
+        blocks, strays = list(tokenized_blocks(text, self.tokenizer, encoding)), StrayMarkers()
+        results = threads.run(rows, blocks, "Scoring")
+        require(any(values.size for _, values, _ in results), "the text has no words to evaluate")
+        sentences, values, histograms = zip(*results, strict=True)
+        for block, found in zip(blocks, sentences, strict=True):
+            strays.note(block, found)
+        strays.warn()
+        unknown = unknown_fractions(np.sum(histograms, axis=0))
+        return ProbabilityMatrix(np.hstack(values).T, list(self.models), unknown, blocks)
+
+    def mixture(self, weights: Weights) -> Mixture:
+        return Mixture(list(self.models.values()), weights)

@@ -1,0 +1,81 @@
+"""Writing a file so that it is either whole or as it was."""
+
+import io
+import os
+import stat
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+from ngramkit.errors import require
+from ngramkit.text.reading import FilePath
+
+COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst")
+
+
+def format_suffix(path: FilePath) -> str:
+    """The suffix that names a file's format, ignoring any that names its compression."""
+    name = Path(Path(path).name.lower())
+    return Path(name.stem).suffix if name.suffix in COMPRESSIONS else name.suffix
+
+
+@contextmanager
+def replacing(path: FilePath) -> Iterator[IO[bytes]]:
+    """A file to write, compressed as its name says, that takes the place of `path` on success."""
+    suffix = Path(path).suffix.lower()
+    try:
+        with _opened(path) as file:
+            if suffix not in COMPRESSIONS:
+                yield file
+                return
+            from xopen import xopen
+
+            with xopen(_Lent(file), "wb", threads=0, format=suffix[1:]) as compressed:  # type: ignore[call-overload]
+                yield compressed
+    except OSError as error:
+        if error.errno and str(error.filename or ".part").endswith(".part"):
+            error.filename = os.fspath(path)
+        raise
+
+
+class _Lent(io.RawIOBase):
+    """Shields a file from a compressor, which would close it and record its name."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self.write = file.write  # type: ignore[method-assign]
+
+    def writable(self) -> bool:
+        return True
+
+
+@contextmanager
+def _opened(path: FilePath) -> Iterator[IO[bytes]]:
+    if os.fspath(path) == "-":
+        yield sys.stdout.buffer
+        sys.stdout.buffer.flush()
+        return
+    if os.path.exists(path) and not os.path.isfile(path):
+        with open(path, "wb") as file:  # A pipe or a device cannot be replaced.
+            yield file
+        return
+    target = Path(os.path.realpath(path))
+    temporary = target.with_name(f".{target.name[:50]}.{os.urandom(4).hex()}.part")
+    try:
+        with open(temporary, "xb") as file:
+            if replaces := target.exists():
+                temporary.chmod(stat.S_IMODE(target.stat().st_mode))
+            yield file
+            if replaces:  # Only then could a power cut cost anything that was there before.
+                file.flush()
+                os.fsync(file.fileno())
+        temporary.replace(target)
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+def refuse_overwriting(output: FilePath, inputs: Iterable[FilePath]) -> None:
+    for path in inputs:
+        same = os.path.isfile(output) and os.path.exists(path) and os.path.samefile(output, path)
+        require(not same, f"{output} is also an input, and would be lost; choose another output")

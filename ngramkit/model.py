@@ -1,0 +1,162 @@
+"""`NgramModel`: counts and a smoothing method, as tables to query."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from ngramkit.base import LanguageModel
+from ngramkit.counter import NgramCounter
+from ngramkit.engine import scoring, threads
+from ngramkit.engine.arrays import Bytes, Floats, Ids, Integers, slices
+from ngramkit.engine.counting import Counts
+from ngramkit.engine.sampling import STRIDE, STUCK, mark_masses, sample
+from ngramkit.engine.scoring import Tables
+from ngramkit.errors import require, require_whole
+from ngramkit.formats.ngk import Contents
+from ngramkit.generation import Sampling
+from ngramkit.smoothing.base import Smoothing
+from ngramkit.smoothing.choosing import choose_smoothing
+from ngramkit.smoothing.fitting import Fit, levels
+from ngramkit.smoothing.held_out import HeldOut
+from ngramkit.text.sources import Text, tokenized_blocks
+from ngramkit.text.tokenizers import Tokenizer
+from ngramkit.text.vocabulary import Vocabulary
+
+
+class NgramModel(LanguageModel):
+    """A model of a counter's text, up to `order`, which is by default the counter's.
+
+    `smoothing` is a method or its name. Given a `dev` text, its parameters are fitted there.
+    """
+
+    tables: Tables
+    settings: dict[str, Any]
+
+    def __init__(
+        self,
+        counter: NgramCounter,
+        smoothing: Smoothing | str = "kneser-ney",
+        *,
+        order: int | None = None,
+        dev: Text | None = None,
+        encoding: str = "utf-8",
+    ) -> None:
+        require(isinstance(counter, NgramCounter), "a model is made from NgramCounter(text)")
+        order = counter.order if order is None else order
+        require_whole("order", order, 1)
+        require(
+            order <= counter.order, f"the counter goes up to order {counter.order}, not {order}"
+        )
+        method = choose_smoothing(smoothing)
+        counts = Counts(counter.counts.trie.truncated(order), counter.counts.values)
+        if dev is not None:
+            blocks = tokenized_blocks(dev, counter.tokenizer, encoding)
+            streams = [counter.vocabulary.encode(block).stream for block in blocks]
+            require(any(map(len, streams)), "there is nothing to fit on: the dev text has no words")
+            by_order = [level.counts for level in levels(counts, method)]
+            method = method.tuned(HeldOut.of(counts.trie, by_order, np.concatenate(streams)))
+        fit = Fit(counts, method)
+        settings = {
+            "smoothing": method.name or type(method).__name__,
+            "parameters": json.loads(json.dumps(vars(method), default=_plain)),
+            "is_distribution": method.is_distribution,
+            "training_sentences": counter.sentences,
+            "training_tokens": counter.tokens,
+            "min_count": counter.rule.min_count,
+        }
+        self._hold(counter.vocabulary, counter.tokenizer, fit.tables, settings)
+
+    @classmethod
+    def from_tables(
+        cls, vocabulary: Vocabulary, tokenizer: Tokenizer, tables: Tables, settings: dict[str, Any]
+    ) -> "NgramModel":
+        model = cls.__new__(cls)
+        model._hold(vocabulary, tokenizer, tables, settings)
+        return model
+
+    @classmethod
+    def from_contents(cls, contents: Contents, tokenizer: Tokenizer) -> "NgramModel":
+        vocabulary = contents.vocabulary()
+        trie = contents.trie(vocabulary)
+        log10s = contents.array("log10s", np.float32, size=len(trie.words))
+        backoffs = contents.array("backoffs", np.float32, size=len(trie.offsets) - 1)
+        backs_off, unseen = contents.description["backs_off"], contents.description["unseen_log10"]
+        tables = Tables.of(trie, log10s, backoffs, backs_off, np.nan if unseen is None else unseen)
+        return cls.from_tables(vocabulary, tokenizer, tables, contents.description["settings"])
+
+    def contents(self) -> Contents:
+        trie, log10s, backoffs, backs_off, unseen = self.tables
+        description = {
+            "kind": "ngram",
+            "backs_off": backs_off,
+            "unseen_log10": None if np.isnan(unseen) else unseen,
+            "settings": self.settings,
+        }
+        return Contents.of(self.vocabulary, trie, description, log10s=log10s, backoffs=backoffs)
+
+    def info(self) -> dict[str, Any]:
+        sizes = {"order": self.order, "vocabulary": len(self.vocabulary)}
+        tokenizer = self.tokenizer.settings()
+        return {**sizes, "ngrams": self.tables.trie.sizes, "tokenizer": tokenizer, **self.settings}
+
+    def log10probs_of_ids(self, stream: Ids) -> tuple[Floats, Bytes]:
+        return scoring.score(self.tables, stream)
+
+    def distribution_of_ids(self, history: Ids) -> Floats:
+        return scoring.distribution(self.tables, self._unigrams, history[-self.order :])
+
+    def _sample(self, prompt: Ids, seeds: Integers, sampling: Sampling) -> Iterator[Sequence[int]]:
+        general = partial(super()._sample, prompt, sampling=sampling)
+        if not sampling.is_plain:
+            yield from general(seeds)
+            return
+        contexts = scoring.match(self.tables.trie, prompt)[: min(self.order - 1, len(prompt)), -1]
+        draw = partial(sample, self.tables, self._marks, contexts.copy())
+        groups = [seeds[group] for group in slices(0, len(seeds), 1024)]
+        results = threads.imap(lambda group: draw(group.copy(), int(sampling.max_words)), groups)
+        for group, (words, ends) in zip(groups, results, strict=True):
+            listed, start = words.tolist(), 0
+            for index, stop in enumerate(ends.tolist()):
+                if stop > start and listed[stop - 1] == STUCK:
+                    yield from general(group[index : index + 1])
+                else:
+                    yield listed[start:stop]
+                start = stop
+
+    @cached_property
+    def _unigrams(self) -> Floats:
+        return 10 ** self.tables.log10s[: len(self.vocabulary)].astype(np.float64)
+
+    @cached_property
+    def _marks(self) -> Floats:
+        trie = self.tables.trie
+        marks = np.zeros(len(trie.words) // STRIDE + 1)
+        groups = [
+            trie.bounds(run) for n in range(1, self.order) for run in trie.context_blocks(n + 1)
+        ]
+        groups.append(np.array([0, len(self.vocabulary)]))
+        threads.run(lambda bounds: mark_masses(self.tables, bounds.astype(np.int64), marks), groups)
+        return marks
+
+    def _hold(
+        self, vocabulary: Vocabulary, tokenizer: Tokenizer, tables: Tables, settings: dict[str, Any]
+    ) -> None:
+        self._set(vocabulary=vocabulary, tokenizer=tokenizer, tables=tables, settings=settings)
+        self._set(order=tables.trie.order, is_distribution=bool(settings["is_distribution"]))
+
+    def __reduce__(self) -> tuple[Callable[..., "NgramModel"], tuple[Any, ...]]:
+        return self.from_tables, (self.vocabulary, self.tokenizer, self.tables, self.settings)
+
+    def __repr__(self) -> str:
+        kind = self.settings["smoothing"] + (
+            "" if self.is_distribution else " (not a distribution)"
+        )
+        return f"<NgramModel: order {self.order}, {kind}, {len(self.tables.log10s):,} n-grams>"
+
+
+def _plain(value: Any) -> Any:
+    """A parameter that JSON lacks, in a form that is the same on every run."""
+    return value.tolist() if hasattr(value, "tolist") else type(value).__name__

@@ -1,0 +1,34 @@
+"""A text's lines, each scored as it arrives."""
+
+from collections.abc import Iterator
+
+from ngramkit.base import LanguageModel
+from ngramkit.evaluation import spell_tokens
+from ngramkit.text.blocks import Block
+from ngramkit.text.reading import File, is_regular, read_blocks
+
+
+def line_scores(
+    model: LanguageModel, file: File, encoding: str, per_word: bool
+) -> Iterator[list[str]]:
+    """A line of output for every line of input, blank ones too, a block at a time."""
+    live = not is_regular(file)
+    blocks = map(model.tokenizer.by_line, read_blocks(file, encoding, eager=live))
+    for block, sentences, log10s, lengths, totals in model.score_blocks(
+        blocks, in_parallel=not live
+    ):
+        lines = [f"{total:.6f}" for total in totals.tolist()]
+        if per_word:
+            columns = _words(block), log10s.tolist(), lengths.tolist()
+            tokens = [
+                f"{word} {log10:.6f} {length}" for word, log10, length in zip(*columns, strict=True)
+            ]
+            bounds = sentences.bounds.tolist()
+            spans = zip(lines, bounds, bounds[1:], strict=False)
+            lines = ["\t".join([total, *tokens[start + 1 : stop]]) for total, start, stop in spans]
+        yield lines
+
+
+def _words(block: Block) -> list[str]:
+    words, stream = spell_tokens([block], keep_blank=True)
+    return [words[word] for word in stream.tolist()]

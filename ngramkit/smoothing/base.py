@@ -1,0 +1,72 @@
+"""What a smoothing method is.
+
+A method says how much probability each seen n-gram keeps. Its base class says where the rest of a
+context's probability goes: `Interpolated`, `BackedOff` or `Spread`.
+"""
+
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar
+
+import numpy as np
+
+from ngramkit.engine.arrays import Floats
+from ngramkit.errors import NgramError
+from ngramkit.smoothing.held_out import HeldOut
+from ngramkit.smoothing.ngrams import Ngrams, OrderSummary
+
+
+class Smoothing(ABC):
+    name: ClassVar[str] = ""
+    backs_off: ClassVar[bool] = True
+    is_distribution: ClassVar[bool] = True
+    # Below the top order, count the distinct words before an n-gram instead of its occurrences.
+    continuation_counts: ClassVar[bool] = False
+
+    @property
+    def unseen_weight(self) -> float:
+        """The weight of a context that was never seen."""
+        return 1
+
+    def estimate(self, summary: OrderSummary) -> Any:
+        """Anything that `keep` needs to know of a whole order. It comes as `ngrams.estimate`."""
+        return None
+
+    @abstractmethod
+    def keep(self, ngrams: Ngrams) -> Floats:
+        """The probability that each n-gram keeps for itself."""
+
+    @abstractmethod
+    def hand_down(self, ngrams: Ngrams, kept: Floats, shorter: Floats) -> tuple[Floats, Floats]:
+        """Each n-gram's probability, and each context's weight for the words unseen in it.
+
+        `shorter` is each word's probability after the shorter context, or else 1/|V|.
+        """
+
+    def tuned(self, held_out: HeldOut) -> "Smoothing":
+        """This method with the parameters that suit a dev text best."""
+        raise NgramError(f"{self.name or type(self).__name__} has nothing to fit on a dev text")
+
+
+class Interpolated(Smoothing):
+    """The rest goes to every word, in proportion to its probability after the shorter context."""
+
+    def hand_down(self, ngrams: Ngrams, kept: Floats, shorter: Floats) -> tuple[Floats, Floats]:
+        rest = 1 - ngrams.by_context(kept)
+        return kept + ngrams.by_ngram(rest) * shorter, rest
+
+
+class Spread(Interpolated):
+    """The rest is spread evenly over V."""
+
+    backs_off = False
+
+
+class BackedOff(Smoothing):
+    """The rest goes to the unseen words alone, in proportion to the shorter context's."""
+
+    def hand_down(self, ngrams: Ngrams, kept: Floats, shorter: Floats) -> tuple[Floats, Floats]:
+        seen, room = ngrams.by_context(kept), 1 - ngrams.by_context(shorter)
+        # A context followed by all of V has no word to give to, so its n-grams keep everything.
+        full = ngrams.by_context(kept > 0) == ngrams.vocabulary_size
+        weights = np.where(full, 1, (1 - seen) / np.where(full, 1, room))
+        return kept / ngrams.by_ngram(np.where(full, seen, 1)), weights

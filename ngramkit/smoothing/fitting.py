@@ -1,0 +1,128 @@
+"""Counts to a model's tables: the recursion over orders that every method shares."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ngramkit import progress
+from ngramkit.engine import threads
+from ngramkit.engine.arrays import Floats, Integers, frozen
+from ngramkit.engine.counting import Counts
+from ngramkit.engine.grouping import tally
+from ngramkit.engine.scoring import Tables
+from ngramkit.errors import require, warn
+from ngramkit.smoothing.base import Smoothing
+from ngramkit.smoothing.ngrams import Ngrams, OrderSummary
+
+_ROUNDING = 1e-9
+
+
+class Level(NamedTuple):
+    order: int
+    counts: Integers  # As the method counts.
+    suffixes: Integers | None  # Places in the order below.
+
+
+def levels(counts: Counts, smoothing: Smoothing) -> Iterator[Level]:
+    """Each order from 1 up. Only two orders' suffixes are ever held."""
+    trie, suffixes = counts.trie, None
+    for order in range(1, trie.order + 1):
+        values, above = counts.values[trie.level(order)], None
+        if order < trie.order and (smoothing.backs_off or smoothing.continuation_counts):
+            above = trie.suffixes(order + 1, suffixes)
+        if above is not None and smoothing.continuation_counts:
+            raw, values = values, np.zeros_like(values)
+            tally(values, above)
+            np.copyto(values, raw, where=values == 0)  # Nothing comes before <s>.
+        yield Level(order, values, suffixes)
+        suffixes = above
+
+
+class Fit:
+    """Smooths the orders in turn, each over blocks of whole contexts."""
+
+    def __init__(self, counts: Counts, smoothing: Smoothing) -> None:
+        self._trie, self._smoothing = counts.trie, smoothing
+        self._size = self._trie.sizes[0] - 1
+        self._log10s = np.empty(len(self._trie.words), np.float32)
+        self._backoffs = np.empty(len(self._trie.offsets) - 1, np.float32)
+        self._fallbacks: dict[str, list[str]] = defaultdict(list)
+        self.estimates: list[Any] = []
+
+        self._unseen_log10 = np.float32(np.log10(smoothing.unseen_weight))
+
+        below: Floats = np.empty(0)
+        with progress.task("Smoothing", len(self._trie.words)) as advance:
+            for level in levels(counts, smoothing):
+                below = self._unigrams(level) if level.order == 1 else self._order(level, below)
+                advance(len(level.counts))
+        for message, orders in self._fallbacks.items():
+            warn(f"at order {', '.join(orders)}: {message}")
+        self.tables = Tables.of(
+            self._trie, self._log10s, self._backoffs, smoothing.backs_off, float(self._unseen_log10)
+        )
+
+    def _unigrams(self, level: Level) -> Floats:
+        seen = np.flatnonzero(level.counts)
+        bounds = frozen(np.array([0, len(seen)], self._trie.offsets.dtype))
+        self._estimate(level, bounds)
+        ngrams = Ngrams(1, level.counts[seen], bounds, self._size, self.estimates[-1])
+        own, weight = self._smooth(ngrams, np.full(len(seen), 1 / self._size))
+        probabilities = np.full(self._size + 1, weight[0] / self._size)
+        probabilities[seen], probabilities[-1] = own, 0
+        _store_log10(probabilities, self._log10s[: self._size + 1])
+        return probabilities
+
+    def _order(self, level: Level, below: Floats) -> Floats:
+        """Fill in one order, and return its probabilities if the next one needs them."""
+        trie, (order, counts, suffixes) = self._trie, level
+        start = trie.level(order).start
+        needed = order < trie.order and self._smoothing.backs_off
+        probabilities = np.empty(len(counts) if needed else 0)
+        self._estimate(level, trie.bounds(trie.level(order - 1)))
+
+        def smooth(contexts: slice) -> None:
+            nodes = trie.children(contexts)
+            block = slice(nodes.start - start, nodes.stop - start)
+            ngrams = Ngrams(
+                order, counts[block], trie.bounds(contexts), self._size, self.estimates[-1]
+            )
+            if suffixes is None or not self._smoothing.backs_off:
+                shorter = np.full(len(ngrams.counts), 1 / self._size)
+            else:
+                shorter = below.take(suffixes[block], mode="clip")
+            own, weights = self._smooth(ngrams, shorter)
+            if needed:
+                probabilities[block] = own
+            _store_log10(own, self._log10s[nodes])
+            _store_log10(weights, self._backoffs[contexts])
+
+        if len(counts):
+            threads.run(smooth, trie.context_blocks(order))
+        else:
+            self._backoffs[trie.level(order - 1)] = self._unseen_log10
+        return probabilities
+
+    def _estimate(self, level: Level, bounds: Integers) -> None:
+        summary = OrderSummary(level.order, level.counts, bounds, self._size)
+        self.estimates.append(self._smoothing.estimate(summary) if len(level.counts) else None)
+        if summary.fallback:
+            self._fallbacks[summary.fallback].append(str(level.order))
+
+    def _smooth(self, ngrams: Ngrams, shorter: Floats) -> tuple[Floats, Floats]:
+        kept = np.asarray(self._smoothing.keep(ngrams), np.float64)
+        method = type(self._smoothing).__name__
+        require(kept.shape == shorter.shape, f"{method}.keep must return one value an n-gram")
+        own, weights = self._smoothing.hand_down(ngrams, kept, shorter)
+        require(
+            kept.min(initial=0) >= 0 and not (weights < -_ROUNDING).any(),
+            f"{method}.keep must return probabilities that sum to at most 1 in each context",
+        )
+        return own, np.maximum(weights, 0)
+
+
+def _store_log10(values: Floats, out: Floats) -> None:
+    with np.errstate(divide="ignore"):
+        np.log10(values, out=out, casting="same_kind")

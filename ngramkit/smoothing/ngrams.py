@@ -1,0 +1,73 @@
+"""What a smoothing method is shown: a summary of each order, then its n-grams block by block."""
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+
+from ngramkit.counts import counts_of_counts
+from ngramkit.engine.arrays import Flags, Floats, Integers
+from ngramkit.engine.grouping import group_sums, owners
+
+
+class OrderSummary:
+    """One whole order, from which to estimate discounts and the like."""
+
+    def __init__(self, order: int, counts: Integers, bounds: Integers, vocabulary_size: int):
+        self.order = order
+        self.vocabulary_size = vocabulary_size
+        self.fallback = ""
+        self._counts, self._bounds = counts, bounds
+
+    def counts_of_counts(self) -> Counter[int]:
+        """How many n-grams have each count."""
+        return counts_of_counts(self._counts)
+
+    def contexts(self) -> int:
+        """How many contexts were seen."""
+        return int(np.count_nonzero(self._bounds[1:] != self._bounds[:-1]))
+
+    def fall_back(self, message: str) -> None:
+        """Say that an estimate failed, and what is used instead. It becomes a warning."""
+        self.fallback = message
+
+
+class Ngrams:
+    """The seen n-grams of some whole contexts of one order. Arrays have an entry an n-gram."""
+
+    def __init__(
+        self, order: int, counts: Integers, bounds: Integers, vocabulary_size: int, estimate: Any
+    ) -> None:
+        self.order = order
+        self.vocabulary_size = vocabulary_size
+        self.estimate = estimate  # What the method's `estimate` returned for this order.
+        self.counts = counts.astype(np.int64)
+        self._bounds, self._owners = bounds, owners(bounds)
+
+    @property
+    def context_total(self) -> Floats:
+        """The summed counts of the n-gram's context."""
+        return self.context_sum(self.counts)
+
+    @property
+    def context_followers(self) -> Floats:
+        """How many distinct words follow the n-gram's context."""
+        return self.by_ngram(self.followers())
+
+    def context_sum(self, values: Floats | Integers) -> Floats:
+        """Any values, summed over the n-gram's context."""
+        return self.by_ngram(self.by_context(values))
+
+    def followers(self) -> Floats:
+        """For each context, how many distinct words follow it."""
+        return np.diff(self._bounds).astype(np.float64)
+
+    def by_context(self, values: Floats | Integers | Flags) -> Floats:
+        """From a value an n-gram to their sum for each context."""
+        return group_sums(
+            self._owners, np.require(values, np.float64, ["C", "W"]), len(self._bounds) - 1
+        )
+
+    def by_ngram(self, values: Floats) -> Floats:
+        """From a value a context to that value for each of its n-grams."""
+        return values.take(self._owners, mode="clip")
