@@ -1,0 +1,74 @@
+"""The `ngramkit` command, and how it ends."""
+
+import os
+import signal
+import sys
+from typing import NoReturn
+
+import click
+
+from ngramkit.cli import querying, reporting, terminal, training
+from ngramkit.errors import NgramError
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
+@click.version_option(package_name="ngramkit")
+def ngramkit() -> None:
+    """Classical n-gram language models.
+
+    \b
+    Examples:
+      ngramkit report --output study
+      ngramkit train train.txt --tokenizer prose --output model.ngk
+      ngramkit eval model.ngk dev.txt
+      ngramkit generate model.ngk --prompt "she was"
+    """
+
+
+for command in (
+    reporting.report,
+    training.train,
+    training.count,
+    querying.evaluate,
+    querying.score,
+    querying.generate,
+    querying.predict,
+    querying.info,
+):
+    ngramkit.add_command(command)
+
+
+def run(arguments: list[str]) -> int:
+    """Run one command and return its exit status. A user's mistake is one line on stderr."""
+    try:
+        with terminal.messages():
+            ngramkit.main(arguments or ["--help"], "ngramkit", standalone_mode=False)
+        sys.stdout.flush()
+    except click.UsageError as error:
+        command = error.ctx.command_path if error.ctx else "ngramkit"
+        terminal.say(f"error: {error.format_message()} (see {command} --help)")
+        return 2
+    except NgramError as error:
+        terminal.say(f"error: {error}")
+    except BrokenPipeError:
+        pass
+    except OSError as error:
+        terminal.say(
+            f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}"
+        )
+    except MemoryError:
+        terminal.say("error: out of memory; lower --order or raise --min-count")
+    except (click.Abort, KeyboardInterrupt):
+        return 128 + signal.SIGINT
+    else:
+        return 0
+    return 1
+
+
+def main() -> NoReturn:
+    # As an exception, a termination still removes half-written files.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
+    if status := run(sys.argv[1:]):
+        os._exit(status)  # Neither wait for worker threads nor flush into a closed pipe.
+    sys.exit(0)

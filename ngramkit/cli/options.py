@@ -1,0 +1,106 @@
+"""Arguments and options that several commands share."""
+
+import json
+import os
+import sys
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from ngramkit.errors import require
+
+if TYPE_CHECKING:
+    from ngramkit.text.tokenizers import Tokenizer
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+INPUT = click.Path(exists=True, dir_okay=False, allow_dash=True)
+
+texts = click.argument("texts", metavar="TEXT...", nargs=-1, required=True, type=INPUT)
+model = click.argument("model", type=INPUT)
+encoding = click.option("--encoding", default="utf-8", help="Of the input texts.")
+output = click.option(
+    "--output", required=True, metavar="MODEL", help="Its name chooses the format."
+)
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON, one object a line.")
+
+
+def together(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
+    def apply(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return apply
+
+
+tokenizing: Callable[[Any], Any] = together(
+    click.option(
+        "--tokenizer",
+        metavar="NAME",
+        help="whitespace (the default) for one tokenized sentence a line; prose for running text.",
+    ),
+    click.option("--keep-case", is_flag=True, help="With prose: do not lower-case."),
+    click.option("--keep-punctuation", is_flag=True, help="With prose: make punctuation tokens."),
+    click.option(
+        "--abbreviation",
+        metavar="WORD",
+        multiple=True,
+        help="With prose: a word whose full stop ends no sentence. May be repeated.",
+    ),
+)
+
+counting: Callable[[Any], Any] = together(
+    click.option("--order", default=5, help="The length of the longest n-grams."),
+    tokenizing,
+    click.option("--min-count", default=1, help="Rarer words become <unk>."),
+    click.option("--max-vocabulary", type=int, help="Keep only this many of the commonest words."),
+    click.option("--vocabulary", type=INPUT, help="The words to keep, one a line."),
+    encoding,
+)
+
+
+def take_tokenizer(options: dict[str, Any], default: str = "whitespace") -> "Tokenizer":
+    """The tokenizer that the `tokenizing` options describe. They are removed from `options`."""
+    from ngramkit.text.choosing import choose_tokenizer
+    from ngramkit.text.prose import Prose
+
+    name = options.pop("tokenizer") or default
+    case, punctuation, words = map(options.pop, ("keep_case", "keep_punctuation", "abbreviation"))
+    if name == "prose":
+        return Prose(lowercase=not case, keep_punctuation=punctuation, abbreviations=words)
+    require(
+        not (case or punctuation or words),
+        "--keep-case, --keep-punctuation and --abbreviation need --tokenizer prose",
+    )
+    return choose_tokenizer(name)
+
+
+def source(name: str) -> Path | IO[bytes]:
+    return sys.stdin.buffer if name == "-" else Path(name)
+
+
+def check_output(path: str, inputs: Iterable[str | None]) -> None:
+    """Refuse an output that cannot be written now, not after the work."""
+    from ngramkit.formats.atomic import refuse_overwriting
+
+    folder = os.path.dirname(path) or "."
+    require(os.path.isdir(folder), f"there is no folder {folder} to write in; make it first")
+    require(not os.path.isdir(path), f"{path} is a folder; name a file")
+    refuse_overwriting(path, filter(None, inputs))
+
+
+def numbers(text: str) -> Any:
+    """A number, true or false, or a list of numbers with commas between."""
+    try:
+        values = [
+            json.loads(part.lower()) if part.isalpha() else float(part) for part in text.split(",")
+        ]
+    except ValueError:
+        raise click.BadParameter(f"{text!r} is not a number, or a list like 0.2,0.8") from None
+    values = [
+        int(value) if isinstance(value, float) and value.is_integer() else value for value in values
+    ]
+    return values if "," in text else values[0]

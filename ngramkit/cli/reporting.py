@@ -1,0 +1,33 @@
+"""The command that runs the whole study."""
+
+from typing import Any
+
+import click
+
+from ngramkit.cli import options, terminal
+
+
+@click.command()
+@click.argument("texts", metavar="[TRAIN DEV...]", nargs=-1, type=options.INPUT)
+@click.option("--output", default="report", metavar="DIR", help="The folder to write in.")
+@options.counting
+def report(texts: tuple[str, ...], output: str, **counting: Any) -> None:
+    """Fit, evaluate, generate and plot, as one page.
+
+    Writes DIR/report.html, with its figures and CSV tables beside it. With no texts it reads the
+    bundled novels as prose.
+
+    \b
+    Examples:
+      ngramkit report --output study
+      ngramkit report train.txt dev1.txt dev2.txt --tokenizer prose --output study
+    """
+    from ngramkit.report import write_report
+
+    tokenizer = options.take_tokenizer(counting, "whitespace" if texts else "prose")
+    what = "the texts" if texts else "the bundled novels"
+    terminal.say(f"reading {what} with --tokenizer {tokenizer.name}")
+    named: dict[str, Any] = {}
+    for text in texts:
+        named[f"{text} ({len(named)})" if text in named else text] = options.source(text)
+    terminal.show([str(write_report(output, named or None, tokenizer=tokenizer, **counting))])

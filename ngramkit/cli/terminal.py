@@ -1,0 +1,74 @@
+"""Results to stdout; progress and warnings to stderr."""
+
+import logging
+import re
+import sys
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import islice
+from typing import Any
+
+from ngramkit import progress
+from ngramkit.errors import NgramWarning
+
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def say(message: str) -> None:
+    print(_visible("ngramkit: " + " ".join(message.splitlines())), file=sys.stderr, flush=True)
+
+
+def show(lines: Iterable[str]) -> None:
+    lines = iter(lines)
+    while batch := list(islice(lines, 8192)):
+        text = "\n".join(batch) + "\n"
+        sys.stdout.write(_visible(text) if sys.stdout.isatty() else text)
+    sys.stdout.flush()
+
+
+def show_table(rows: Sequence[Sequence[str]]) -> None:
+    """The first column is flush left, and the rest flush right."""
+    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
+    show("  ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in rows)
+
+
+def _visible(text: str) -> str:
+    """A terminal would obey the control characters in users' text."""
+    return _CONTROL.sub(lambda match: f"\\x{ord(match[0]):02x}", text)
+
+
+@contextmanager
+def messages() -> Iterator[None]:
+    """Show the library's warnings, notices and progress while a command runs."""
+    logger, handler = logging.getLogger("ngramkit"), _Notices()
+    logger.addHandler(handler)
+    logger.setLevel(logging.INFO)
+    if sys.stderr.isatty():
+        progress.display.set(_bar)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("default", NgramWarning)
+            warnings.showwarning = _show_warning
+            yield
+    finally:
+        logger.removeHandler(handler)
+
+
+class _Notices(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say(record.getMessage())
+
+
+def _show_warning(message: Any, *_: Any, **__: Any) -> None:
+    say(f"warning: {message}")
+
+
+@contextmanager
+def _bar(label: str, total: int | None) -> Iterator[progress.Advance]:
+    from tqdm import tqdm
+
+    layout = "{l_bar}{bar}| {elapsed}<{remaining}" if total else "{desc}: {n_fmt}B {elapsed}"
+    options = {"unit_scale": True, "leave": False, "delay": 0.5, "bar_format": layout}
+    with tqdm(desc=_visible(label), total=total, **options) as bar:
+        yield bar.update
