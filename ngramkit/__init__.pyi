@@ -1,4 +1,5 @@
 from . import example as example
+from . import kenlm as kenlm
 from . import plots as plots
 from . import smoothing as smoothing
 from . import study as study
@@ -10,6 +11,8 @@ from .evaluation import Evaluation as Evaluation
 from .evaluator import Evaluator as Evaluator
 from .evaluator import ProbabilityMatrix as ProbabilityMatrix
 from .loading import load as load
+from .mixing import mix as mix
 from .mixture import Mixture as Mixture
 from .model import NgramModel as NgramModel
+from .pruning import prune as prune
 from .text.prose import Prose as Prose

@@ -2,22 +2,26 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from ngramkit.decoder import Decoder
 from ngramkit.engine import threads
 from ngramkit.engine.arrays import Bytes, Floats, Ids, Integers
 from ngramkit.engine.padding import sentence_totals
-from ngramkit.errors import require, require_whole, warn
+from ngramkit.engine.splitting import BREAK, NUL, SPACE
+from ngramkit.errors import NgramError, require, require_whole, warn
 from ngramkit.evaluation import Evaluation, Scored, evaluation_of
+from ngramkit.formats.atomic import format_suffix
 from ngramkit.formats.ngk import Contents, write_ngk
 from ngramkit.generation import Sampling, likeliest
 from ngramkit.text import blocks
 from ngramkit.text.blocks import Block
 from ngramkit.text.reading import FilePath
 from ngramkit.text.sources import Sentence, Text, as_sentence, batches, iterate, tokenized_blocks
-from ngramkit.text.tokenizers import BEGIN, Tokenizer
+from ngramkit.text.tokenizers import BEGIN, Tokenizer, Whitespace
 from ngramkit.text.vocabulary import StrayMarkers, Vocabulary
 
 
@@ -61,7 +65,16 @@ class LanguageModel(ABC):
 
     def log10prob(self, sentence: Sentence, *, bos: bool = True, eos: bool = True) -> float:
         """One sentence's log10 probability, after `<s>` if `bos`, and with `</s>` if `eos`."""
-        return float(self.log10probs([as_sentence(sentence, "the sentence")], bos=bos, eos=eos)[0])
+        if type(sentence) is str and type(self.tokenizer) is Whitespace:
+            return self.log10prob_of_bytes(sentence.encode(), True, bos, eos)
+        block = self.tokenizer.pack([as_sentence(sentence, "the sentence")])
+        return self.log10prob_of_bytes(block.data, not block.is_tokenized, bos, eos)
+
+    def log10prob_of_bytes(self, data: bytes, spaced: bool, bos: bool, eos: bool) -> float:
+        """The same for UTF-8 tokens, with white space between them if `spaced`, and else NULs."""
+        block = Block(data, SPACE if spaced else NUL, BREAK, unit="sentence")
+        (scored,) = self.score_blocks([block], bos=bos, eos=eos)
+        return float(scored.totals[0])
 
     def log10probs(
         self, sentences: Iterable[Sentence], *, bos: bool = True, eos: bool = True
@@ -146,11 +159,31 @@ class LanguageModel(ABC):
         sentences = self._sample(history, seeds, sampling)
         return [self.tokenizer.extend(opening, list(map(spell, ids))) for ids in sentences]
 
+    @cached_property
+    def decoder(self) -> Decoder:
+        """The interface for scoring a word at a time."""
+        return Decoder(self)
+
     def save(self, path: FilePath) -> None:
-        """Write the model as an .ngk file. Any file already there stays until the new is whole."""
-        check_model_name(path)
-        description, arrays = self.contents()
-        write_ngk(path, Contents({**description, "tokenizer": self.tokenizer.settings()}, arrays))
+        """Write .ngk or .arpa, as the name says. A file already there stays until this is whole."""
+        if not names_arpa(path):
+            description, arrays = self.contents()
+            write_ngk(
+                path, Contents({**description, "tokenizer": self.tokenizer.settings()}, arrays)
+            )
+            return
+        self._save_arpa(path)
+        if self.tokenizer != Whitespace():
+            warn(
+                f"ARPA holds no tokenizer. Give this model's ({self.tokenizer.name}) again on "
+                "loading, and prepare text for other tools with: ngramkit tokenize --tokenizer "
+                f"{self.tokenizer.name} TEXT"
+            )
+
+    def _save_arpa(self, path: FilePath) -> None:
+        raise NgramError(
+            "ARPA cannot hold this model exactly; save it as .ngk (mix makes one ARPA of several)"
+        )
 
     def _sample(self, prompt: Ids, seeds: Integers, sampling: Sampling) -> Iterable[Sequence[int]]:
         end = self.vocabulary.end
@@ -167,5 +200,11 @@ class LanguageModel(ABC):
         raise AttributeError(f"models are immutable, so {name} cannot be set")
 
 
-def check_model_name(path: FilePath) -> None:
-    require(str(path).lower().endswith(".ngk"), f"{path}: a model's name must end in .ngk")
+def names_arpa(path: FilePath) -> bool:
+    """Which format a model's name asks for. Standard output, `-`, takes ARPA."""
+    arpa = str(path) == "-" or format_suffix(path) in (".arpa", ".lm")
+    endings = ".ngk, or in .arpa with or without .gz, .bz2, .xz or .zst"
+    require(
+        arpa or str(path).lower().endswith(".ngk"), f"{path}: a model's name must end in {endings}"
+    )
+    return arpa

@@ -1,5 +1,6 @@
 """Text to count tables."""
 
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from numbers import Integral
@@ -8,15 +9,18 @@ from typing import Any, overload
 import numpy as np
 
 from ngramkit.counts import OrderCounts
-from ngramkit.engine.arrays import Ids, Integers, index_type
-from ngramkit.engine.building import build_trie
+from ngramkit.engine.arrays import Ids
+from ngramkit.engine.building import sum_counts
 from ngramkit.engine.counting import Counts, count_ngrams
 from ngramkit.engine.trie import MAX_ORDER
 from ngramkit.errors import require, require_whole, warn
-from ngramkit.text.choosing import TokenizerLike, choose_tokenizer
+from ngramkit.formats.atomic import format_suffix, replacing
+from ngramkit.formats.count_files import format_counts, read_counts
+from ngramkit.formats.ngk import Contents, read_ngk, write_ngk
+from ngramkit.text.choosing import TokenizerLike, choose_tokenizer, restore_tokenizer
 from ngramkit.text.corpus import WordRule, read_corpus
 from ngramkit.text.prose import looks_like_prose
-from ngramkit.text.reading import FilePath
+from ngramkit.text.reading import File, FilePath, read_blocks
 from ngramkit.text.sources import Text, tokenized_blocks
 from ngramkit.text.tokenizers import BEGIN, Tokenizer, Whitespace
 from ngramkit.text.vocabulary import Vocabulary
@@ -117,24 +121,92 @@ class NgramCounter:
         require(self.order == other.order, refusal + "their orders differ")
         require(
             all(rule[:2] == (1, None) for rule in (self.rule, other.rule)),
-            refusal + "rare words were already cut to <unk>; count both texts at once instead",
+            refusal + "rare words were already cut to <unk>; add first, and then use restricted",
         )
         require(
             self.rule == other.rule,
             refusal + "words were already cut to <unk> by different vocabularies",
         )
         vocabulary = self.vocabulary.union(other.vocabulary)
-        ngrams, counts = [], []
-        renumbered = [
-            (c.counts, vocabulary.translate(c.vocabulary.spellings)) for c in (self, other)
-        ]
-        for n in range(1, self.order + 1):
-            ngrams.append(
-                np.concatenate([ids[c.trie.ngrams(n, c.trie.level(n))] for c, ids in renumbered])
+        parts = [(c.counts, vocabulary.translate(c.vocabulary.spellings)) for c in (self, other)]
+        return self.from_arrays(vocabulary, _summed(vocabulary, parts), self.tokenizer, self.rule)
+
+    def with_text(self, text: Text, *, encoding: str = "utf-8") -> "NgramCounter":
+        """These counts and a further text's."""
+        options = {"tokenizer": self.tokenizer, "vocabulary": self.rule.vocabulary}
+        return self + NgramCounter(text, self.order, encoding=encoding, **options)  # type: ignore[arg-type]
+
+    def restricted(
+        self,
+        *,
+        min_count: int = 1,
+        max_vocabulary: int | None = None,
+        vocabulary: FilePath | Iterable[str] | None = None,
+        encoding: str = "utf-8",
+    ) -> "NgramCounter":
+        """The counts as if these options had been given when counting."""
+        rule = word_rule(min_count, max_vocabulary, vocabulary, encoding)
+        if rule == WordRule():
+            return self
+        frequencies = self.counts.values[: self.vocabulary.begin + 1].astype(np.int64)
+        kept, ids = rule.apply(self.vocabulary.spellings, frequencies)
+        rule = rule._replace(
+            min_count=max(rule.min_count, self.rule.min_count),
+            max_vocabulary=rule.max_vocabulary or self.rule.max_vocabulary,
+        )
+        return self.from_arrays(kept, _summed(kept, [(self.counts, ids)]), self.tokenizer, rule)
+
+    def save(self, path: FilePath) -> None:
+        """An .ngk file keeps the tokenizer and options too. Any other name gives a count file."""
+        if format_suffix(path) == ".ngk":
+            rule = self.rule._asdict() | {"vocabulary": self.rule.vocabulary is not None}
+            about = {"kind": "counter", "tokenizer": self.tokenizer.settings(), "rule": rule}
+            trie, values = self.counts
+            write_ngk(path, Contents.of(self.vocabulary, trie, about, counts=values))
+            return
+        with replacing(path) as file:
+            file.writelines(piece.data for piece in format_counts(self.vocabulary, self.counts))
+
+    @classmethod
+    def load(
+        cls,
+        *files: File,
+        order: int | None = None,
+        tokenizer: TokenizerLike | None = None,
+        encoding: str = "utf-8",
+    ) -> "NgramCounter":
+        """The sum of saved counters and count files, up to `order` if that is given."""
+        require(files, "give at least one file of counts")
+        require_whole("order", 1 if order is None else order, 1)
+        require((order or 1) <= MAX_ORDER, f"order can be at most {MAX_ORDER}, not {order}")
+        paths = [file for file in files if isinstance(file, str | os.PathLike)]
+        saved = [path for path in paths if format_suffix(path) == ".ngk"]
+        counters = [cls._load_ngk(path, order, tokenizer) for path in saved]
+        if plain := [file for file in files if file not in saved]:
+            blocks = chain.from_iterable(read_blocks(file, encoding) for file in plain)
+            chosen = (
+                counters[0].tokenizer if counters else choose_tokenizer(tokenizer or "whitespace")
             )
-            counts.append(np.concatenate([c.values[c.trie.level(n)] for c, _ in renumbered]))
-        summed = sum_counts(vocabulary, ngrams, counts)
-        return self.from_arrays(vocabulary, summed, self.tokenizer, self.rule)
+            counters.append(cls.from_arrays(*read_counts(blocks, order), chosen, WordRule()))
+        return sum(counters[1:], counters[0])
+
+    @classmethod
+    def _load_ngk(
+        cls, path: FilePath, order: int | None, tokenizer: TokenizerLike | None
+    ) -> "NgramCounter":
+        with read_ngk(path) as contents:
+            about = contents.description
+            require(about["kind"] == "counter", "it holds a model, which has no counts")
+            vocabulary = contents.vocabulary()
+            trie = contents.trie(vocabulary)
+            require((order or 1) <= trie.order, f"its counts stop at order {trie.order}")
+            counts = Counts(
+                trie, contents.array("counts", np.uint32, np.int64, size=len(trie.words))
+            )
+            given = vocabulary if about["rule"]["vocabulary"] else None
+            rule = word_rule(about["rule"]["min_count"], about["rule"]["max_vocabulary"], given, "")
+            chosen = restore_tokenizer(about["tokenizer"], tokenizer)
+            return cls.from_arrays(vocabulary, counts.truncated(order or trie.order), chosen, rule)
 
     def __repr__(self) -> str:
         return f"<NgramCounter: order {self.order}, {self.tokens:,} tokens, {self.vocabulary!r}>"
@@ -153,10 +225,11 @@ def word_rule(
     return WordRule(int(min_count), max_vocabulary and int(max_vocabulary), given)
 
 
-def sum_counts(vocabulary: Vocabulary, ngrams: list[Ids], counts: list[Integers]) -> Counts:
-    """Count tables from rows of ids, by order, that may repeat."""
-    trie, nodes = build_trie(vocabulary.begin + 1, ngrams)
-    values = np.zeros(len(trie.words), index_type(max(int(part.sum()) for part in counts)))
-    for places, amounts in zip(nodes, counts, strict=True):
-        np.add.at(values, places, amounts.astype(values.dtype))
-    return Counts.of(trie, values)
+def _summed(vocabulary: Vocabulary, parts: list[tuple[Counts, Ids]]) -> Counts:
+    """Counts added up, each part's words renumbered by the ids beside it."""
+    ngrams, amounts = [], []
+    for order in range(1, parts[0][0].trie.order + 1):
+        rows = [ids[trie.ngrams(order, trie.level(order))] for (trie, _), ids in parts]
+        ngrams.append(np.concatenate(rows))
+        amounts.append(np.concatenate([values[trie.level(order)] for (trie, values), _ in parts]))
+    return sum_counts(vocabulary.begin + 1, ngrams, amounts)

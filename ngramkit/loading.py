@@ -1,25 +1,56 @@
 """A file to the right kind of model."""
 
+import os
+
 from ngramkit.base import LanguageModel
-from ngramkit.errors import NgramError
-from ngramkit.formats.ngk import Contents, read_ngk
+from ngramkit.errors import NgramError, require, warn
+from ngramkit.formats.arpa_reading import read_arpa
+from ngramkit.formats.atomic import format_suffix
+from ngramkit.formats.ngk import Contents, is_ngk, read_ngk
 from ngramkit.mixture import Mixture
 from ngramkit.model import NgramModel
-from ngramkit.text.choosing import TokenizerLike, restore_tokenizer
-from ngramkit.text.reading import FilePath
+from ngramkit.text.choosing import TokenizerLike, choose_tokenizer, restore_tokenizer
+from ngramkit.text.reading import File, name_of, opening_of
 from ngramkit.text.tokenizers import Tokenizer
+
+_KENLM_BINARY = b"mmap lm "
 
 
 def load(
-    path: FilePath, *, tokenizer: TokenizerLike | None = None, verify: bool = True
+    path: File,
+    *,
+    tokenizer: TokenizerLike | None = None,
+    encoding: str = "utf-8",
+    verify: bool = True,
 ) -> LanguageModel:
-    """Open a saved model.
+    """Open an .ngk file, or an ARPA file, plain or compressed.
 
-    `tokenizer` is for a model made with your own function, which a file cannot hold.
-    `verify=False` skips the checksum.
+    `tokenizer` is for ARPA, which holds none, and for a model made with your own function.
+    `encoding` is for ARPA. `verify=False` skips an .ngk file's checksum.
     """
-    with read_ngk(path, verify=verify) as contents:
-        return _restore(contents, restore_tokenizer(contents.description["tokenizer"], tokenizer))
+    if isinstance(path, str | os.PathLike) and os.path.isfile(path):
+        opening = opening_of(path)
+        require(
+            not opening.startswith(_KENLM_BINARY),
+            f"{path} is a KenLM binary, which only KenLM reads; bring the ARPA it was built from",
+        )
+        if is_ngk(opening) or format_suffix(path) == ".ngk":
+            with read_ngk(path, verify=verify) as contents:
+                settings = contents.description["tokenizer"]
+                return _restore(contents, restore_tokenizer(settings, tokenizer))
+    chosen = choose_tokenizer(tokenizer or "whitespace")
+    vocabulary, tables, has_unknown = read_arpa(path, encoding)
+    if not has_unknown:
+        warn(
+            f"{name_of(path)} has a closed vocabulary, with no <unk>; "
+            "unknown words get log10 p = -100"
+        )
+    settings = {
+        "smoothing": "from ARPA",
+        "is_distribution": True,
+        "closed_vocabulary": not has_unknown,
+    }
+    return NgramModel.from_tables(vocabulary, chosen, tables, settings)
 
 
 def _restore(contents: Contents, tokenizer: Tokenizer) -> LanguageModel:
@@ -30,5 +61,7 @@ def _restore(contents: Contents, tokenizer: Tokenizer) -> LanguageModel:
         case "mixture":
             parts = [contents.part(str(n), part) for n, part in enumerate(description["parts"])]
             return Mixture([_restore(part, tokenizer) for part in parts], description["weights"])
+        case "counter":
+            raise NgramError("it holds counts; make a model of them with train --counts")
         case kind:
             raise NgramError(f"it holds a model of kind {kind!r}, which needs a newer ngramkit")

@@ -7,13 +7,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ngramkit.base import LanguageModel
+from ngramkit.engine import threads
 from ngramkit.engine.arrays import Bytes, Floats, Ids, frozen
 from ngramkit.engine.scoring import LN10
 from ngramkit.errors import require
 from ngramkit.formats.ngk import Contents
+from ngramkit.text.blocks import Block
+from ngramkit.text.sources import Text, tokenized_blocks
 from ngramkit.text.tokenizers import Tokenizer
 from ngramkit.text.vocabulary import Vocabulary
-from ngramkit.weights import Weights, checked_weights
+from ngramkit.weights import Weights, checked_weights, em_history
 
 
 class Part(NamedTuple):
@@ -67,6 +70,25 @@ class Mixture(LanguageModel):
             order=max(model.order for model in models),
             is_distribution=all(model.is_distribution for model in models),
         )
+
+    @classmethod
+    def fit(
+        cls, models: Sequence[LanguageModel], dev: Text, *, encoding: str = "utf-8"
+    ) -> "Mixture":
+        """The mixture whose weights EM fits on a dev text."""
+        equal = cls(models, np.ones(len(models)) / len(models))
+
+        def rows(block: Block) -> Floats:
+            stream = equal.vocabulary.encode(block).stream
+            columns = [part.probabilities(stream)[0] for part, _ in equal._parts]
+            return np.fmax(columns, 0)[:, stream != equal.vocabulary.begin]
+
+        parts = list(threads.imap(rows, tokenized_blocks(dev, equal.tokenizer, encoding)))
+        require(
+            any(part.size for part in parts),
+            "there is nothing to fit on: the dev text has no words",
+        )
+        return cls(models, em_history(np.hstack(parts).T, tolerance=1e-7, max_steps=1000)[-1])
 
     @cached_property
     def _parts(self) -> list[tuple[Part, float]]:
@@ -123,6 +145,7 @@ def shared_tokenizer(models: Sequence[LanguageModel]) -> Tokenizer:
         require(
             model.tokenizer == models[0].tokenizer,
             "the models must predict the same tokens, but their tokenizers differ: "
-            f"{models[0].tokenizer!r:.80} and {model.tokenizer!r:.80}",
+            f"{models[0].tokenizer!r:.80} and {model.tokenizer!r:.80}"
+            " (an ARPA file takes the one given on loading)",
         )
     return models[0].tokenizer

@@ -9,18 +9,22 @@ import numpy as np
 
 from ngramkit.base import LanguageModel
 from ngramkit.counter import NgramCounter
+from ngramkit.decoder import BackoffDecoder, Decoder
 from ngramkit.engine import scoring, threads
 from ngramkit.engine.arrays import Bytes, Floats, Ids, Integers, slices
-from ngramkit.engine.counting import Counts
+from ngramkit.engine.jit import direct
 from ngramkit.engine.sampling import STRIDE, STUCK, mark_masses, sample
 from ngramkit.engine.scoring import Tables
+from ngramkit.engine.splitting import NUL, SPACE
 from ngramkit.errors import require, require_whole
+from ngramkit.formats.arpa_writing import require_arpa_can_hold, write_arpa
 from ngramkit.formats.ngk import Contents
 from ngramkit.generation import Sampling
 from ngramkit.smoothing.base import Smoothing
 from ngramkit.smoothing.choosing import choose_smoothing
-from ngramkit.smoothing.fitting import Fit, levels
+from ngramkit.smoothing.fitting import Fit, levels, survivors
 from ngramkit.smoothing.held_out import HeldOut
+from ngramkit.text.reading import FilePath
 from ngramkit.text.sources import Text, tokenized_blocks
 from ngramkit.text.tokenizers import Tokenizer
 from ngramkit.text.vocabulary import Vocabulary
@@ -30,6 +34,7 @@ class NgramModel(LanguageModel):
     """A model of a counter's text, up to `order`, which is by default the counter's.
 
     `smoothing` is a method or its name. Given a `dev` text, its parameters are fitted there.
+    `prune` has a count for each order, as in lmplz: n-grams seen no more often are left out.
     """
 
     tables: Tables
@@ -42,6 +47,7 @@ class NgramModel(LanguageModel):
         *,
         order: int | None = None,
         dev: Text | None = None,
+        prune: Sequence[int] = (),
         encoding: str = "utf-8",
     ) -> None:
         require(isinstance(counter, NgramCounter), "a model is made from NgramCounter(text)")
@@ -51,14 +57,15 @@ class NgramModel(LanguageModel):
             order <= counter.order, f"the counter goes up to order {counter.order}, not {order}"
         )
         method = choose_smoothing(smoothing)
-        counts = Counts(counter.counts.trie.truncated(order), counter.counts.values)
+        counts = counter.counts.truncated(order)
+        keep = survivors(counts, prune) if len(prune) else None
         if dev is not None:
             blocks = tokenized_blocks(dev, counter.tokenizer, encoding)
             streams = [counter.vocabulary.encode(block).stream for block in blocks]
             require(any(map(len, streams)), "there is nothing to fit on: the dev text has no words")
             by_order = [level.counts for level in levels(counts, method)]
             method = method.tuned(HeldOut.of(counts.trie, by_order, np.concatenate(streams)))
-        fit = Fit(counts, method)
+        fit = Fit(counts, method, keep)
         settings = {
             "smoothing": method.name or type(method).__name__,
             "parameters": json.loads(json.dumps(vars(method), default=_plain)),
@@ -67,7 +74,11 @@ class NgramModel(LanguageModel):
             "training_tokens": counter.tokens,
             "min_count": counter.rule.min_count,
         }
-        self._hold(counter.vocabulary, counter.tokenizer, fit.tables, settings)
+        vocabulary = counter.vocabulary
+        if keep is not None:
+            vocabulary = vocabulary.subset(keep[: vocabulary.begin + 1])
+            settings["prune"] = list(map(int, prune))
+        self._hold(vocabulary, counter.tokenizer, fit.tables, settings)
 
     @classmethod
     def from_tables(
@@ -107,6 +118,23 @@ class NgramModel(LanguageModel):
 
     def distribution_of_ids(self, history: Ids) -> Floats:
         return scoring.distribution(self.tables, self._unigrams, history[-self.order :])
+
+    def log10prob_of_bytes(self, data: bytes, spaced: bool, bos: bool, eos: bool) -> float:
+        total = self._score_sentence(data, SPACE if spaced else NUL, bos, eos)
+        return total if total == total else super().log10prob_of_bytes(data, spaced, bos, eos)
+
+    @cached_property
+    def decoder(self) -> Decoder:
+        return BackoffDecoder(self, self.tables) if self.tables.is_plain_backoff else Decoder(self)
+
+    @cached_property
+    def _score_sentence(self) -> Callable[[bytes, int, bool, bool], float]:
+        fixed = self.tables, self.vocabulary.lexicon
+        return partial(direct(scoring.score_sentence, *fixed, b"", SPACE, True, True), *fixed)
+
+    def _save_arpa(self, path: FilePath) -> None:
+        require_arpa_can_hold(self.tables.is_plain_backoff, self.settings["smoothing"])
+        write_arpa(path, self.vocabulary, self.tables)
 
     def _sample(self, prompt: Ids, seeds: Integers, sampling: Sampling) -> Iterator[Sequence[int]]:
         general = partial(super()._sample, prompt, sampling=sampling)

@@ -16,3 +16,35 @@ def zipf_corpus(seed, count=400, types=300):
     random = np.random.default_rng(seed)
     lengths = random.integers(1, 12, count)
     return [[f"w{rank % types}" for rank in random.zipf(1.3, length)] for length in lengths]
+
+
+# A bigram model that scores "a b" -0.563837, "b a" -2.522879 and "a z" -2.154902.
+ARPA = """\
+\\data\\
+ngram 1=5
+ngram 2=3
+
+\\1-grams:
+-1\t<unk>
+-99\t<s>\t-0.30103
+-0.69897\t</s>
+-0.39794\ta\t-0.30103
+-0.52287875\tb\t-0.30103
+
+\\2-grams:
+-0.15490196\t<s> a
+-0.18708664\ta b
+-0.22184875\tb </s>
+
+\\end\\
+"""
+
+
+def assert_sums_to_one(model, corpus):
+    for sentence in corpus[:6]:
+        for context in [], ["new"], *(["<s>", *sentence[:end]] for end in range(len(sentence) + 1)):
+            assert abs(model.distribution(context).sum() - 1) < 1e-5
+
+
+def everything(counter):
+    return {ngram: count for counts in counter for ngram, count in counts.items()}

@@ -5,15 +5,11 @@ from collections import Counter
 import pandas as pd
 import pytest
 import reference
-from corpora import corpora, orders, zipf_corpus
+from corpora import corpora, everything, orders, zipf_corpus
 from hypothesis import given
 
 import ngramkit as nk
 from ngramkit.engine import counting
-
-
-def everything(counter):
-    return {ngram: count for counts in counter for ngram, count in counts.items()}
 
 
 def test_counts_by_hand(tiny):

@@ -7,7 +7,7 @@ from typing import NoReturn
 
 import click
 
-from ngramkit.cli import querying, reporting, terminal, training
+from ngramkit.cli import editing, querying, reporting, terminal, training
 from ngramkit.errors import NgramError
 
 
@@ -34,6 +34,10 @@ for command in (
     querying.generate,
     querying.predict,
     querying.info,
+    training.tokenize,
+    editing.convert,
+    editing.prune,
+    editing.mix,
 ):
     ngramkit.add_command(command)
 

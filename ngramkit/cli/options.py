@@ -1,7 +1,10 @@
 """Arguments and options that several commands share."""
 
+import functools
+import inspect
 import json
 import os
+import re
 import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -19,8 +22,7 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 INPUT = click.Path(exists=True, dir_okay=False, allow_dash=True)
 
 texts = click.argument("texts", metavar="TEXT...", nargs=-1, required=True, type=INPUT)
-model = click.argument("model", type=INPUT)
-encoding = click.option("--encoding", default="utf-8", help="Of the input texts.")
+encoding = click.option("--encoding", default="utf-8", help="Of the input texts, and of ARPA.")
 output = click.option(
     "--output", required=True, metavar="MODEL", help="Its name chooses the format."
 )
@@ -40,7 +42,8 @@ tokenizing: Callable[[Any], Any] = together(
     click.option(
         "--tokenizer",
         metavar="NAME",
-        help="whitespace (the default) for one tokenized sentence a line; prose for running text.",
+        help="whitespace (the default) for one tokenized sentence a line; prose for running text. "
+        "An .ngk model has its own.",
     ),
     click.option("--keep-case", is_flag=True, help="With prose: do not lower-case."),
     click.option("--keep-punctuation", is_flag=True, help="With prose: make punctuation tokens."),
@@ -53,7 +56,7 @@ tokenizing: Callable[[Any], Any] = together(
 )
 
 counting: Callable[[Any], Any] = together(
-    click.option("--order", default=5, help="The length of the longest n-grams."),
+    click.option("--order", type=int, help="The length of the longest n-grams.  [default: 5]"),
     tokenizing,
     click.option("--min-count", default=1, help="Rarer words become <unk>."),
     click.option("--max-vocabulary", type=int, help="Keep only this many of the commonest words."),
@@ -62,7 +65,29 @@ counting: Callable[[Any], Any] = together(
 )
 
 
-def take_tokenizer(options: dict[str, Any], default: str = "whitespace") -> "Tokenizer":
+def model(command: Callable[..., None]) -> Callable[..., None]:
+    """The MODEL argument, which reaches the command loaded, and the options for loading it."""
+
+    @click.argument("model", type=INPUT)
+    @tokenizing
+    @encoding
+    @functools.wraps(command)
+    def loading(model: str, **options: Any) -> None:
+        from ngramkit.loading import load
+
+        if "output" in options:
+            check_model_output(options["output"], [model, options.get("vocabulary")])
+        loaded = load(
+            source(model), tokenizer=take_tokenizer(options), encoding=options["encoding"]
+        )
+        if "encoding" not in inspect.signature(command).parameters:
+            del options["encoding"]
+        command(loaded, **options)
+
+    return loading  # type: ignore[no-any-return]
+
+
+def take_tokenizer(options: dict[str, Any], default: str | None = None) -> "Tokenizer | None":
     """The tokenizer that the `tokenizing` options describe. They are removed from `options`."""
     from ngramkit.text.choosing import choose_tokenizer
     from ngramkit.text.prose import Prose
@@ -75,7 +100,7 @@ def take_tokenizer(options: dict[str, Any], default: str = "whitespace") -> "Tok
         not (case or punctuation or words),
         "--keep-case, --keep-punctuation and --abbreviation need --tokenizer prose",
     )
-    return choose_tokenizer(name)
+    return choose_tokenizer(name) if name else None
 
 
 def source(name: str) -> Path | IO[bytes]:
@@ -90,6 +115,32 @@ def check_output(path: str, inputs: Iterable[str | None]) -> None:
     require(os.path.isdir(folder), f"there is no folder {folder} to write in; make it first")
     require(not os.path.isdir(path), f"{path} is a folder; name a file")
     refuse_overwriting(path, filter(None, inputs))
+
+
+def check_model_output(path: str, inputs: Iterable[str | None]) -> None:
+    from ngramkit.base import names_arpa
+
+    check_output(path, inputs)
+    names_arpa(path)
+
+
+class ListsCommand(click.Command):
+    """Takes `--prune 0 0 1` for `--prune 0,0,1`, as click has no options of varying length."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        joined: list[str] = []
+        for argument in args:
+            continues = len(joined) > 1 and joined[-2] in ("--prune", "--weights")
+            if continues and re.fullmatch(r"-?\d*\.?\d+", argument):
+                joined[-1] += f",{argument}"
+            else:
+                joined.append(argument)
+        return super().parse_args(ctx, joined)
+
+
+def number_list(text: str) -> list[Any]:
+    values = numbers(text)
+    return values if isinstance(values, list) else [values]
 
 
 def numbers(text: str) -> Any:

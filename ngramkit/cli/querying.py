@@ -2,30 +2,30 @@
 
 import json
 import math
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-import ngramkit as nk
 from ngramkit.cli import options, terminal
+
+if TYPE_CHECKING:
+    from ngramkit.base import LanguageModel
 
 
 @click.command("eval")
 @options.model
 @options.texts
 @options.as_json
-@options.encoding
-def evaluate(model: str, texts: tuple[str, ...], as_json: bool, encoding: str) -> None:
+def evaluate(model: "LanguageModel", texts: tuple[str, ...], as_json: bool, encoding: str) -> None:
     """Measure a model's perplexity on each text.
 
     \b
     Example:
       ngramkit eval model.ngk dev1.txt dev2.txt
     """
-    loaded = nk.load(model)
     rows = [["text", "sentences", "tokens", "OOV", "perplexity", "without OOV", "avg log2 p"]]
     for text in texts:
-        result = loaded.evaluate(options.source(text), encoding=encoding, detail=False)
+        result = model.evaluate(options.source(text), encoding=encoding, detail=False)
         if as_json:
             figures = {**result.to_dict(), "text": text}
             infinite = [name for name, value in figures.items() if value in (math.inf, -math.inf)]
@@ -41,8 +41,7 @@ def evaluate(model: str, texts: tuple[str, ...], as_json: bool, encoding: str) -
 @options.model
 @click.argument("text", default="-", type=options.INPUT)
 @click.option("--per-word", is_flag=True, help="Add each token's word, log10 p and n-gram length.")
-@options.encoding
-def score(model: str, text: str, per_word: bool, encoding: str) -> None:
+def score(model: "LanguageModel", text: str, per_word: bool, encoding: str) -> None:
     """Print the log10 probability of each line of a text, or of standard input.
 
     \b
@@ -51,7 +50,7 @@ def score(model: str, text: str, per_word: bool, encoding: str) -> None:
     """
     from ngramkit.scoring import line_scores
 
-    for lines in line_scores(nk.load(model), options.source(text), encoding, per_word):
+    for lines in line_scores(model, options.source(text), encoding, per_word):
         terminal.show(lines)
 
 
@@ -64,21 +63,21 @@ def score(model: str, text: str, per_word: bool, encoding: str) -> None:
 @click.option("--top-k", type=int, help="Draw only from this many likeliest words.")
 @click.option("--top-p", default=1.0, help="Draw only from the likeliest words with this mass.")
 @click.option("--max-words", default=100, help="Stop after generating this many.")
-def generate(model: str, count: int, **sampling: Any) -> None:
+def generate(model: "LanguageModel", count: int, **sampling: Any) -> None:
     """Sample sentences, one a line.
 
     \b
     Example:
       ngramkit generate model.ngk --count 5 --prompt "she was" --seed 0
     """
-    terminal.show(nk.load(model).generate(count, **sampling))
+    terminal.show(model.generate(count, **sampling))
 
 
 @click.command()
 @options.model
 @click.argument("context")
 @click.option("--top", default=10, help="How many words.")
-def predict(model: str, context: str, top: int) -> None:
+def predict(model: "LanguageModel", context: str, top: int) -> None:
     """Print the likeliest next words, with their probabilities.
 
     A context is in mid-sentence unless it begins with <s>.
@@ -87,20 +86,20 @@ def predict(model: str, context: str, top: int) -> None:
     Example:
       ngramkit predict model.ngk "she was very" --top 5
     """
-    terminal.show(f"{word}\t{p:.6g}" for word, p in nk.load(model).predict(context, top))
+    terminal.show(f"{word}\t{p:.6g}" for word, p in model.predict(context, top))
 
 
 @click.command()
 @options.model
 @options.as_json
-def info(model: str, as_json: bool) -> None:
+def info(model: "LanguageModel", as_json: bool) -> None:
     """Print a model's sizes and settings.
 
     \b
     Example:
       ngramkit info model.ngk
     """
-    facts = nk.load(model).info()
+    facts = model.info()
     if as_json:
         terminal.show([json.dumps(facts)])
     else:

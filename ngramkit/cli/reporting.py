@@ -24,9 +24,12 @@ def report(texts: tuple[str, ...], output: str, **counting: Any) -> None:
     """
     from ngramkit.report import write_report
 
-    tokenizer = options.take_tokenizer(counting, "whitespace" if texts else "prose")
+    name = counting["tokenizer"] or ("whitespace" if texts else "prose")
+    tokenizer = options.take_tokenizer(counting, name)
+    if counting["order"] is None:
+        del counting["order"]
     what = "the texts" if texts else "the bundled novels"
-    terminal.say(f"reading {what} with --tokenizer {tokenizer.name}")
+    terminal.say(f"reading {what} with --tokenizer {name}")
     named: dict[str, Any] = {}
     for text in texts:
         named[f"{text} ({len(named)})" if text in named else text] = options.source(text)

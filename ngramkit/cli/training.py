@@ -1,26 +1,41 @@
 """Commands that count a text."""
 
-from typing import Any
+import sys
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from ngramkit.cli import options, terminal
 from ngramkit.errors import require
 
+if TYPE_CHECKING:
+    from ngramkit.counter import NgramCounter
 
-@click.command()
-@options.texts
+sources = options.together(
+    click.argument("texts", metavar="TEXT...", nargs=-1, type=options.INPUT),
+    click.option(
+        "--counts",
+        type=options.INPUT,
+        multiple=True,
+        help="A count file or saved counter, to add to the texts or use instead. May be repeated.",
+    ),
+)
+
+
+@click.command(cls=options.ListsCommand)
 @options.output
 @click.option("--smoothing", default="kneser-ney", metavar="NAME", help="See the list above.")
 @click.option("--param", metavar="NAME=VALUE", multiple=True, help="A parameter of the smoothing.")
 @click.option("--dev", type=options.INPUT, help="Fit the smoothing's parameters on this text.")
+@click.option("--prune", metavar="N...", help="For each order, drop n-grams seen at most N times.")
+@sources
 @options.counting
 def train(
-    texts: tuple[str, ...],
     output: str,
     smoothing: str,
     param: tuple[str, ...],
     dev: str | None,
+    prune: str | None,
     **counting: Any,
 ) -> None:
     """Fit a model on texts.
@@ -43,39 +58,89 @@ def train(
       ngramkit train corpus.txt.gz --output model.ngk
       ngramkit train novel.txt --tokenizer prose --order 3 --output novel.ngk
       ngramkit train corpus.txt --smoothing laplace --param k=0.01 --output add-k.ngk
+      ngramkit train corpus.txt --prune 0 0 1 --output model.arpa.gz
     """
-    from ngramkit.base import check_model_name
-    from ngramkit.counter import NgramCounter
+    from ngramkit.base import names_arpa
+    from ngramkit.formats.arpa_writing import require_arpa_can_hold
     from ngramkit.model import NgramModel
     from ngramkit.smoothing.choosing import choose_smoothing
 
     require(all("=" in pair for pair in param), "write --param as NAME=VALUE, such as k=0.5")
     pairs = (pair.split("=", 1) for pair in param)
     method = choose_smoothing(smoothing, **{name: options.numbers(value) for name, value in pairs})
-    options.check_output(output, [*texts, dev, counting["vocabulary"]])
-    check_model_name(output)
-    tokenizer = options.take_tokenizer(counting)
-    counter = NgramCounter(map(options.source, texts), tokenizer=tokenizer, **counting)
-    held_out = options.source(dev) if dev else None
-    NgramModel(counter, method, dev=held_out, encoding=counting["encoding"]).save(output)
+    thresholds = options.number_list(prune) if prune else []
+    options.check_output(output, [*_inputs(counting), dev])
+    if names_arpa(output) and counting["order"] != 1 and not counting["counts"]:
+        require_arpa_can_hold(method.backs_off and method.unseen_weight == 1, smoothing)
+    held_out, encoding = options.source(dev) if dev else None, counting["encoding"]
+    model = NgramModel(_count(counting), method, dev=held_out, prune=thresholds, encoding=encoding)
+    model.save(output)
+
+
+@click.command()
+@click.option(
+    "--output", default="-", help="A count file, or an .ngk file to keep the settings too."
+)
+@click.option(
+    "--top", type=click.IntRange(1), help="Print only this many of each order's commonest."
+)
+@sources
+@options.counting
+def count(output: str, top: int | None, **counting: Any) -> None:
+    """List n-grams and their counts, with a tab between, or merge such lists.
+
+    \b
+    Examples:
+      ngramkit count novel.txt --tokenizer prose --order 3 --top 10
+      ngramkit count today.txt --counts earlier.ngk --output all.ngk
+    """
+    require(not top or output == "-", "--top only prints; leave out --output")
+    options.check_output(output, _inputs(counting))
+    counter = _count(counting)
+    if top or (output == "-" and sys.stdout.isatty()):
+        for counts in counter:
+            pairs = counts.most_common(top) if top else counts.items()
+            terminal.show(f"{' '.join(ngram)}\t{number}" for ngram, number in pairs)
+    else:
+        counter.save(output)
 
 
 @click.command()
 @options.texts
-@click.option(
-    "--top", type=click.IntRange(1), help="Only this many of each order, commonest first."
-)
-@options.counting
-def count(texts: tuple[str, ...], top: int | None, **counting: Any) -> None:
-    """Print n-grams and their counts, with a tab between.
+@options.tokenizing
+@options.encoding
+def tokenize(texts: tuple[str, ...], encoding: str, **tokenizing: Any) -> None:
+    """Print texts a sentence a line, with spaces between tokens, as other tools want them.
 
     \b
     Example:
-      ngramkit count novel.txt --tokenizer prose --order 3 --top 10
+      ngramkit tokenize novel.txt --tokenizer prose > novel.tokens
     """
+    from ngramkit.text.sources import tokenized_blocks
+    from ngramkit.text.tokenizers import Whitespace
+
+    tokenizer = options.take_tokenizer(tokenizing) or Whitespace()
+    for block in tokenized_blocks(map(options.source, texts), tokenizer, encoding):
+        lines = block.data.replace(b"\0", b" ").split(bytes([block.line_end]))
+        terminal.show(b" ".join(words).decode() for words in map(bytes.split, lines) if words)
+
+
+def _inputs(counting: dict[str, Any]) -> list[str | None]:
+    return [*counting["texts"], *counting["counts"], counting["vocabulary"]]
+
+
+def _count(counting: dict[str, Any]) -> "NgramCounter":
     from ngramkit.counter import NgramCounter
 
-    tokenizer = options.take_tokenizer(counting)
-    for counts in NgramCounter(map(options.source, texts), tokenizer=tokenizer, **counting):
-        pairs = counts.most_common(top) if top else counts.items()
-        terminal.show(f"{' '.join(ngram)}\t{number}" for ngram, number in pairs)
+    texts, counts = (list(map(options.source, counting.pop(key))) for key in ("texts", "counts"))
+    if not texts and not counts:
+        raise click.UsageError("name a TEXT, or - for standard input", click.get_current_context())
+    tokenizer, order = options.take_tokenizer(counting), counting.pop("order")
+    if not counts:
+        order = 5 if order is None else order
+        return NgramCounter(texts, order, tokenizer=tokenizer or "whitespace", **counting)
+    encoding = counting["encoding"]
+    counter = NgramCounter.load(*counts, order=order, tokenizer=tokenizer, encoding=encoding)
+    return (counter.with_text(texts, encoding=encoding) if texts else counter).restricted(
+        **counting
+    )

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from ngramkit.engine import threads
-from ngramkit.engine.arrays import Ids, Integers, index_type, slices
+from ngramkit.engine.arrays import Floats, Ids, Integers, index_type, slices
+from ngramkit.engine.counting import Counts
 from ngramkit.engine.trie import BLOCK, Trie
 
 
@@ -33,6 +34,15 @@ def build_trie(size: int, ngrams: Sequence[Ids]) -> tuple[Trie, list[Integers]]:
         ngrams[order - 2] = np.concatenate([ngrams[order - 2], *lacking])
         trie, nodes, suffixes = trie.truncated(order - 2), nodes[:-1], suffixes[:-1]
     return trie, [found[:count] for found, count in zip(nodes, listed, strict=True)]
+
+
+def sum_counts(size: int, ngrams: Sequence[Ids], counts: Sequence[Integers | Floats]) -> Counts:
+    """Count tables from rows of ids, by order, that may repeat."""
+    trie, nodes = build_trie(size, ngrams)
+    values = np.zeros(len(trie.words), index_type(max(int(part.sum()) for part in counts)))
+    for places, amounts in zip(nodes, counts, strict=True):
+        np.add.at(values, places, amounts.astype(values.dtype))
+    return Counts.of(trie, values)
 
 
 def _nodes(trie: Trie, rows: Ids) -> Integers:

@@ -28,6 +28,9 @@ class Counts(NamedTuple):
     def of(trie: Trie, values: Integers) -> "Counts":
         return Counts(trie, frozen(values))
 
+    def truncated(self, order: int) -> "Counts":
+        return Counts(self.trie.truncated(order), self.values[: self.trie.starts[order]])
+
     def __reduce__(self) -> tuple[Any, ...]:
         return Counts.of, tuple(self)
 

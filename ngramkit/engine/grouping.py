@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ngramkit.engine.arrays import Floats, Integers, integer
+from ngramkit.engine.arrays import Flags, Floats, Integers, integer
 from ngramkit.engine.intrinsics import prefetch
 from ngramkit.engine.jit import kernel
 
@@ -40,3 +40,25 @@ def tally(counts: Integers, indexes: Integers) -> None:
     for at in range(len(indexes)):
         prefetch(counts, indexes[min(at + 48, len(indexes) - 1)])
         counts[indexes[at]] += 1
+
+
+class Contexts:
+    """Some whole contexts, given by their n-grams' bounds. It moves values between the two."""
+
+    def __init__(self, bounds: Integers) -> None:
+        self._bounds, self._owners = bounds, owners(bounds)
+
+    def followers(self) -> Floats:
+        """For each context, how many distinct words follow it."""
+        return np.diff(self._bounds).astype(np.float64)
+
+    def by_context(self, values: Floats | Integers | Flags) -> Floats:
+        """From a value an n-gram to their sum for each context."""
+        floats: Floats = np.require(values, np.float64, ["C", "W"])
+        if floats.shape != self._owners.shape:
+            raise ValueError("there must be one value for each n-gram")
+        return group_sums(self._owners, floats, len(self._bounds) - 1)
+
+    def by_ngram(self, values: Floats) -> Floats:
+        """From a value a context to that value for each of its n-grams."""
+        return values.take(self._owners, mode="clip")

@@ -135,7 +135,7 @@ class GrowingLexicon:
     def _rebuild(self, spellings: bytes, spare_words: int, spare_bytes: int) -> None:
         text, edges, _ = split(spellings, NUL, BREAK)
         count = len(edges) // 2
-        room = min(1 << (count + spare_words - 1).bit_length(), MAX_WORDS)
+        room = min(1 << max(count + spare_words - 1, 1).bit_length(), MAX_WORDS)
         self.lexicon = Lexicon(
             slots=np.zeros(4 << (room - 1).bit_length(), np.int64),
             spellings=np.zeros(4 * len(text) + 16 * spare_words + spare_bytes, np.uint8),

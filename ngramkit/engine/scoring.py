@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ngramkit.engine.arrays import Bytes, Floats, Ids, Integers, frozen, integer
+from ngramkit.engine.arrays import Bytes, Flags, Floats, Ids, Integers, frozen, integer
 from ngramkit.engine.intrinsics import prefetch
 from ngramkit.engine.jit import helper, kernel
 from ngramkit.engine.lexicon import Lexicon, look_up
@@ -35,8 +35,22 @@ class Tables(NamedTuple):
     ) -> "Tables":
         return Tables(trie, frozen(log10s), frozen(backoffs), bool(backs_off), float(unseen_log10))
 
+    @property
+    def is_plain_backoff(self) -> bool:
+        """Whether this is the kind of model that ARPA describes."""
+        return self.trie.order == 1 or (self.backs_off and self.unseen_log10 == 0)
+
+    def subset(self, keep: Flags) -> "Tables":
+        log10s, backoffs = self.log10s[keep], self.backoffs[keep[: len(self.backoffs)]]
+        return Tables.of(self.trie.subset(keep), log10s, backoffs, *self[3:])
+
     def __reduce__(self) -> tuple[Any, ...]:
         return Tables.of, tuple(self)
+
+
+def store_log10(values: Floats, out: Floats) -> None:
+    with np.errstate(divide="ignore"):
+        np.log10(values, out=out, casting="same_kind")
 
 
 @kernel
@@ -101,10 +115,15 @@ def score(tables: Tables, stream: Ids) -> tuple[Floats, Bytes]:
 def score_sentence(
     tables: Tables, lexicon: Lexicon, data: bytes, gap: int, bos: bool, eos: bool
 ) -> float:
-    """Every step from a sentence's bytes to its log10 probability, in one call from Python."""
+    """Every step from a sentence's bytes to its log10 probability, in one call from Python.
+
+    It is NaN if the sentence has a marker inside it.
+    """
     text, edges, line_ends = split(data, gap, integer(BREAK))
     end = tables.trie.starts[1] - 3
     sentence = pad(look_up(lexicon, text, edges), line_ends, end, bos, eos, len(data) >= 0)
+    if sentence.stray_markers:
+        return np.nan
     return float(sentence_totals(score(tables, sentence.stream)[0], sentence.bounds)[0])
 
 

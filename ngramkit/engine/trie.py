@@ -5,6 +5,8 @@ node. Every n-gram's prefix and suffix are present. Counts, probabilities and ba
 arrays indexed by node.
 """
 
+from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -62,7 +64,7 @@ class Trie(NamedTuple):
         marks = np.arange(level.start + BLOCK, level.stop, BLOCK, dtype=self.offsets.dtype)
         cuts = contexts.start + np.searchsorted(self.offsets[contexts], marks)
         edges = sorted({contexts.start, *cuts.tolist(), contexts.stop})
-        return [slice(start, stop) for start, stop in zip(edges, edges[1:], strict=False)]
+        return [slice(start, stop) for start, stop in pairwise(edges)]
 
     def find(self, parents: Integers, words: Ids) -> Integers:
         """Each parent's child by that word. It is -1 where there is none, or the parent is -1."""
@@ -108,13 +110,29 @@ class Trie(NamedTuple):
         threads.run(link, self.context_blocks(order))
         return places
 
+    def suffixes_by_order(self) -> Iterator[tuple[int, Integers]]:
+        suffixes = None
+        for order in range(2, self.order + 1):
+            yield order, (suffixes := self.suffixes(order, suffixes))
+
+    def without_words(self, words: Integers, *, after_first: bool = False) -> Flags:
+        """Which nodes have none of these words, or none after their first."""
+        allowed = np.ones(self.sizes[0], np.bool_)
+        allowed[words] = False
+        keep: Flags = allowed.take(self.words)
+        keep[self.level(1)] |= after_first
+        for order in range(1, self.order):
+            parents = self.level(order)
+            keep[self.children(parents)] &= keep[parents].take(owners(self.bounds(parents)))
+        return keep
+
     def subset(self, keep: Flags) -> "Trie":
-        """The trie of the kept nodes: all unigrams, and each kept n-gram's prefix and suffix."""
+        """The trie of the kept nodes, which must include their own prefixes and suffixes."""
         kept_before = np.zeros(len(keep) + 1, index_type(len(keep)))
         np.cumsum(keep, dtype=kept_before.dtype, out=kept_before[1:])
-        contexts = np.append(keep[: len(self.offsets) - 1], True)
-        offsets = kept_before[self.offsets[contexts]]
-        return Trie.of(self.words[keep], offsets, kept_before[self.starts])
+        offsets = kept_before[self.offsets[np.append(keep[: len(self.offsets) - 1], True)]]
+        ids = kept_before[: self.sizes[0]].astype(np.int32)
+        return Trie.of(ids.take(self.words[keep]), offsets, kept_before[self.starts])
 
     def blocks(self, order: int) -> list[slice]:
         level = self.level(order)

@@ -103,7 +103,7 @@ def write_ngk(path: FilePath, contents: Contents) -> None:
 def read_ngk(path: FilePath, *, verify: bool = True) -> Iterator[Contents]:
     """Map a file. Whatever goes wrong while its contents are unpacked is blamed on it by name."""
     with open(path, "rb") as file:
-        require(is_ngk(file.read(64)), f"{path} is not an .ngk file, or its start is damaged")
+        require(is_ngk(file.read(64)), f"{path} is not an .ngk file, or is compressed or damaged")
         data = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
     try:
         yield _unpack(data, verify)

@@ -10,6 +10,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ngramkit.engine.arrays import Floats
+from ngramkit.engine.grouping import Contexts
 from ngramkit.errors import NgramError
 from ngramkit.smoothing.held_out import HeldOut
 from ngramkit.smoothing.ngrams import Ngrams, OrderSummary
@@ -65,8 +66,18 @@ class BackedOff(Smoothing):
     """The rest goes to the unseen words alone, in proportion to the shorter context's."""
 
     def hand_down(self, ngrams: Ngrams, kept: Floats, shorter: Floats) -> tuple[Floats, Floats]:
-        seen, room = ngrams.by_context(kept), 1 - ngrams.by_context(shorter)
-        # A context followed by all of V has no word to give to, so its n-grams keep everything.
-        full = ngrams.by_context(kept > 0) == ngrams.vocabulary_size
-        weights = np.where(full, 1, (1 - seen) / np.where(full, 1, room))
-        return kept / ngrams.by_ngram(np.where(full, seen, 1)), weights
+        return back_off(ngrams, kept, shorter, ngrams.vocabulary_size)
+
+
+def back_off(
+    contexts: Contexts, kept: Floats, shorter: Floats, vocabulary_size: int
+) -> tuple[Floats, Floats]:
+    """A context's weight is what it has left, over what the shorter one gives its unseen words."""
+    listed = kept > 0
+    seen, room = contexts.by_context(kept), 1 - contexts.by_context(shorter * listed)
+    # A context that leaves no word to give to has its n-grams keep everything.
+    full = (contexts.by_context(listed) == vocabulary_size) | (room <= 0)
+    if not full.any():
+        return kept, (1 - seen) / room
+    weights = np.where(full, 1, (1 - seen) / np.where(full, 1, room))
+    return kept / contexts.by_ngram(np.where(full, seen, 1)), weights

@@ -1,18 +1,19 @@
 """Counts to a model's tables: the recursion over orders that every method shares."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ngramkit import progress
 from ngramkit.engine import threads
-from ngramkit.engine.arrays import Floats, Integers, frozen
+from ngramkit.engine.arrays import Flags, Floats, Integers, frozen
 from ngramkit.engine.counting import Counts
 from ngramkit.engine.grouping import tally
-from ngramkit.engine.scoring import Tables
-from ngramkit.errors import require, warn
+from ngramkit.engine.printing import LOG_ZERO
+from ngramkit.engine.scoring import Tables, store_log10
+from ngramkit.errors import require, require_whole, warn
 from ngramkit.smoothing.base import Smoothing
 from ngramkit.smoothing.ngrams import Ngrams, OrderSummary
 
@@ -41,11 +42,17 @@ def levels(counts: Counts, smoothing: Smoothing) -> Iterator[Level]:
 
 
 class Fit:
-    """Smooths the orders in turn, each over blocks of whole contexts."""
+    """Smooths the orders in turn, each over blocks of whole contexts.
 
-    def __init__(self, counts: Counts, smoothing: Smoothing) -> None:
-        self._trie, self._smoothing = counts.trie, smoothing
-        self._size = self._trie.sizes[0] - 1
+    N-grams that are not among the `survivors` count towards the estimates, but keep nothing.
+    """
+
+    def __init__(
+        self, counts: Counts, smoothing: Smoothing, survivors: Flags | None = None
+    ) -> None:
+        self._trie, self._smoothing, self._survivors = counts.trie, smoothing, survivors
+        words = self._trie.sizes[0]
+        self._size = (words if survivors is None else int(survivors[:words].sum())) - 1
         self._log10s = np.empty(len(self._trie.words), np.float32)
         self._backoffs = np.empty(len(self._trie.offsets) - 1, np.float32)
         self._fallbacks: dict[str, list[str]] = defaultdict(list)
@@ -63,16 +70,19 @@ class Fit:
         self.tables = Tables.of(
             self._trie, self._log10s, self._backoffs, smoothing.backs_off, float(self._unseen_log10)
         )
+        if survivors is not None:
+            self.tables = self.tables.subset(survivors)
 
     def _unigrams(self, level: Level) -> Floats:
         seen = np.flatnonzero(level.counts)
         bounds = frozen(np.array([0, len(seen)], self._trie.offsets.dtype))
         self._estimate(level, bounds)
         ngrams = Ngrams(1, level.counts[seen], bounds, self._size, self.estimates[-1])
-        own, weight = self._smooth(ngrams, np.full(len(seen), 1 / self._size))
-        probabilities = np.full(self._size + 1, weight[0] / self._size)
+        own, weight = self._smooth(ngrams, np.full(len(seen), 1 / self._size), seen)
+        probabilities = np.full(len(level.counts), weight[0] / self._size)
         probabilities[seen], probabilities[-1] = own, 0
-        _store_log10(probabilities, self._log10s[: self._size + 1])
+        store_log10(probabilities, self._log10s[: len(probabilities)])
+        self._log10s[len(probabilities) - 1] = LOG_ZERO
         return probabilities
 
     def _order(self, level: Level, below: Floats) -> Floats:
@@ -93,11 +103,11 @@ class Fit:
                 shorter = np.full(len(ngrams.counts), 1 / self._size)
             else:
                 shorter = below.take(suffixes[block], mode="clip")
-            own, weights = self._smooth(ngrams, shorter)
+            own, weights = self._smooth(ngrams, shorter, nodes)
             if needed:
                 probabilities[block] = own
-            _store_log10(own, self._log10s[nodes])
-            _store_log10(weights, self._backoffs[contexts])
+            store_log10(own, self._log10s[nodes])
+            store_log10(weights, self._backoffs[contexts])
 
         if len(counts):
             threads.run(smooth, trie.context_blocks(order))
@@ -111,10 +121,14 @@ class Fit:
         if summary.fallback:
             self._fallbacks[summary.fallback].append(str(level.order))
 
-    def _smooth(self, ngrams: Ngrams, shorter: Floats) -> tuple[Floats, Floats]:
+    def _smooth(
+        self, ngrams: Ngrams, shorter: Floats, nodes: slice | Integers
+    ) -> tuple[Floats, Floats]:
         kept = np.asarray(self._smoothing.keep(ngrams), np.float64)
         method = type(self._smoothing).__name__
         require(kept.shape == shorter.shape, f"{method}.keep must return one value an n-gram")
+        if self._survivors is not None:
+            kept = kept * self._survivors[nodes]
         own, weights = self._smoothing.hand_down(ngrams, kept, shorter)
         require(
             kept.min(initial=0) >= 0 and not (weights < -_ROUNDING).any(),
@@ -123,6 +137,18 @@ class Fit:
         return own, np.maximum(weights, 0)
 
 
-def _store_log10(values: Floats, out: Floats) -> None:
-    with np.errstate(divide="ignore"):
-        np.log10(values, out=out, casting="same_kind")
+def survivors(counts: Counts, thresholds: Sequence[int]) -> Flags:
+    """The n-grams seen more often than their order's threshold. The last serves higher orders."""
+    trie = counts.trie
+    for threshold in thresholds:
+        require_whole("a pruning threshold", threshold, 0)
+    require(len(thresholds) <= trie.order, f"give at most {trie.order} pruning thresholds")
+    require(
+        list(thresholds) == sorted(thresholds), "pruning thresholds must not fall with the order"
+    )
+    keep = np.ones(len(trie.words), np.bool_)
+    for order in range(1, trie.order + 1):
+        if threshold := thresholds[min(order, len(thresholds)) - 1]:
+            keep[trie.level(order)] = counts.values[trie.level(order)] > threshold
+    keep[trie.sizes[0] - 3 : trie.sizes[0]] = True
+    return keep

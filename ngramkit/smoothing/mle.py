@@ -24,4 +24,7 @@ class MLE(Smoothing):
         return ngrams.counts / ngrams.context_total
 
     def hand_down(self, ngrams: Ngrams, kept: Floats, shorter: Floats) -> tuple[Floats, Floats]:
-        return kept, np.where(ngrams.followers(), 0, self.unseen_weight)
+        seen = ngrams.by_context(kept)  # Under 1 only where n-grams were pruned.
+        return kept / ngrams.by_ngram(np.where(seen, seen, 1)), np.where(
+            seen, 0, self.unseen_weight
+        )

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from ngramkit.counts import counts_of_counts
-from ngramkit.engine.arrays import Flags, Floats, Integers
-from ngramkit.engine.grouping import group_sums, owners
+from ngramkit.engine.arrays import Floats, Integers
+from ngramkit.engine.grouping import Contexts
 
 
 class OrderSummary:
@@ -32,7 +32,7 @@ class OrderSummary:
         self.fallback = message
 
 
-class Ngrams:
+class Ngrams(Contexts):
     """The seen n-grams of some whole contexts of one order. Arrays have an entry an n-gram."""
 
     def __init__(
@@ -42,7 +42,7 @@ class Ngrams:
         self.vocabulary_size = vocabulary_size
         self.estimate = estimate  # What the method's `estimate` returned for this order.
         self.counts = counts.astype(np.int64)
-        self._bounds, self._owners = bounds, owners(bounds)
+        super().__init__(bounds)
 
     @property
     def context_total(self) -> Floats:
@@ -57,17 +57,3 @@ class Ngrams:
     def context_sum(self, values: Floats | Integers) -> Floats:
         """Any values, summed over the n-gram's context."""
         return self.by_ngram(self.by_context(values))
-
-    def followers(self) -> Floats:
-        """For each context, how many distinct words follow it."""
-        return np.diff(self._bounds).astype(np.float64)
-
-    def by_context(self, values: Floats | Integers | Flags) -> Floats:
-        """From a value an n-gram to their sum for each context."""
-        return group_sums(
-            self._owners, np.require(values, np.float64, ["C", "W"]), len(self._bounds) - 1
-        )
-
-    def by_ngram(self, values: Floats) -> Floats:
-        """From a value a context to that value for each of its n-grams."""
-        return values.take(self._owners, mode="clip")

@@ -32,6 +32,11 @@ def is_regular(file: File) -> bool:
     return os.path.isfile(file) if isinstance(file, str | os.PathLike) else file.seekable()
 
 
+def opening_of(path: FilePath) -> bytes:
+    with open(path, "rb") as file:
+        return file.read(64)
+
+
 @contextmanager
 def open_bytes(file: File) -> Iterator[io.BufferedIOBase]:
     """A file's bytes, decompressed. A file that came open is left open."""

@@ -1,5 +1,6 @@
 """The words that a model knows, and their ids."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any, overload
@@ -77,6 +78,15 @@ class Vocabulary(Sequence[str]):
         return Vocabulary(
             self.spellings[: -len(MARKERS)] + select(other.spellings, lacking) + MARKERS
         )
+
+    def subset(self, keep: Flags) -> "Vocabulary":
+        """`keep` has a flag for every id, and is true for the markers."""
+        return Vocabulary(select(self.spellings, keep))
+
+    def refuse_spaces(self, format_name: str) -> None:
+        if match := re.search(rb"\s", self.spellings):
+            word = self.words[self.spellings.count(0, 0, match.start())]
+            raise NgramError(f"{format_name} cannot hold the space in {word!r:.60}; save as .ngk")
 
     def __len__(self) -> int:
         return self.begin

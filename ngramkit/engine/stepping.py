@@ -1,0 +1,80 @@
+"""Scoring a word at a time, from a state, in a model that backs off.
+
+A state is one more than the node of the longest part of the history that can still matter, so 0 is
+no context. `links` has each node's suffix as a state.
+"""
+
+import numpy as np
+
+from ngramkit.engine.arrays import Floats, Ids, Integers, integer
+from ngramkit.engine.intrinsics import prefetch
+from ngramkit.engine.jit import helper, kernel
+from ngramkit.engine.scoring import Tables
+from ngramkit.engine.trie import child, descend
+
+_BATCH = 256
+
+
+@helper
+def _state_after(tables: Tables, links: Integers, node: int) -> int:
+    """Dropping the words that no n-gram extends lets more histories share a state."""
+    backoffs, offsets = tables.backoffs, tables.trie.offsets
+    while node >= len(backoffs) or (
+        node >= 0 and backoffs[node] == 0 and offsets[node] == offsets[node + 1]
+    ):
+        node = integer(links[node]) - 1
+    prefetch(offsets, node)
+    prefetch(links, node)
+    return node + 1
+
+
+@kernel
+def step(tables: Tables, links: Integers, state: int, word: int) -> tuple[float, int, int]:
+    """The word's log10 probability, the next state, and the length of the n-gram that was found."""
+    if not 0 <= state <= len(tables.backoffs):
+        raise ValueError("this state is not one of this model's")
+    total, found = 0.0, word
+    while state:
+        node = child(tables.trie, state - 1, word)
+        if node >= 0:
+            found = node
+            break
+        total, state = total + tables.backoffs[state - 1], integer(links[state - 1])
+    length = 1
+    while found >= tables.trie.starts[length]:
+        length += 1
+    return total + tables.log10s[found], _state_after(tables, links, found), length
+
+
+@kernel
+def steps(tables: Tables, links: Integers, states: Integers, words: Ids, log10s: Floats) -> None:
+    """Many of `step`, with their waits on memory overlapped. `states` is advanced in place."""
+    nodes, waiting = np.empty(_BATCH, np.int64), np.empty(_BATCH, np.int64)
+    sought = np.empty(_BATCH, np.int32)
+    for first in range(0, len(states), _BATCH):
+        last = min(first + _BATCH, len(states))
+        count = last - first
+        for pair in range(first, last):
+            waiting[pair - first], log10s[pair] = pair, 0
+        while count:
+            for at in range(count):
+                nodes[at], sought[at] = states[waiting[at]] - 1, words[waiting[at]]
+                prefetch(tables.backoffs, nodes[at])
+                prefetch(links, nodes[at])
+            descend(tables.trie, nodes[:count], sought)
+            searched, count = count, 0
+            for at in range(searched):
+                pair = waiting[at]
+                context = states[pair] - 1
+                if nodes[at] < 0 and context >= 0:
+                    log10s[pair] += tables.backoffs[context]
+                    states[pair], waiting[count] = links[context], pair
+                    count += 1
+                else:
+                    found = states[pair] = nodes[at] if context >= 0 else words[pair]
+                    prefetch(tables.log10s, found)
+                    prefetch(tables.backoffs, found)
+                    prefetch(links, found)
+        for pair in range(first, last):
+            log10s[pair] += tables.log10s[states[pair]]
+            states[pair] = _state_after(tables, links, states[pair])

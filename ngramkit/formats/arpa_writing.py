@@ -1,0 +1,50 @@
+"""A back-off model's tables to ARPA, in the strict layout that every reader takes."""
+
+from functools import partial
+
+import numpy as np
+
+from ngramkit import progress
+from ngramkit.engine import threads
+from ngramkit.engine.arrays import Bytes
+from ngramkit.engine.printing import arpa_lines
+from ngramkit.engine.scoring import Tables
+from ngramkit.errors import require
+from ngramkit.formats.atomic import replacing
+from ngramkit.text.reading import FilePath
+from ngramkit.text.vocabulary import Vocabulary
+
+
+def write_arpa(path: FilePath, vocabulary: Vocabulary, tables: Tables) -> None:
+    vocabulary.refuse_spaces("ARPA")
+    trie = tables.trie
+    if np.any(trie.words[vocabulary.begin + 1 :] == vocabulary.begin):
+        # Other tools list n-grams with <s> inside. No sentence reaches them, and Kaldi objects.
+        tables = tables.subset(trie.without_words(np.array([vocabulary.begin]), after_first=True))
+        trie = tables.trie
+    lexicon = vocabulary.lexicon
+
+    def lines(order: int, block: slice) -> Bytes:
+        rows = trie.ngrams(order, block)
+        return arpa_lines(lexicon, rows, tables.log10s[block], tables.backoffs[block])
+
+    with replacing(path) as file, progress.task("Writing", len(trie.words)) as advance:
+        counts = "".join(f"ngram {order}={size}\n" for order, size in enumerate(trie.sizes, 1))
+        file.write(f"\\data\\\n{counts}".encode())
+        for order in range(1, trie.order + 1):
+            file.write(f"\n\\{order}-grams:\n".encode())
+            blocks = trie.blocks(order)
+            for block, text in zip(
+                blocks, threads.imap(partial(lines, order), blocks), strict=True
+            ):
+                file.write(text.data)
+                advance(block.stop - block.start)
+        file.write(b"\n\\end\\\n")
+
+
+def require_arpa_can_hold(is_plain_backoff: bool, kind: str) -> None:
+    require(
+        is_plain_backoff,
+        f"ARPA cannot hold this {kind} model exactly, as it does not simply fall back on the "
+        "shorter context; save it as .ngk",
+    )

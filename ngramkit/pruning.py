@@ -1,0 +1,144 @@
+"""Finished back-off models, made smaller."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from ngramkit.base import LanguageModel
+from ngramkit.engine import threads
+from ngramkit.engine.arrays import Flags, Floats, Integers
+from ngramkit.engine.grouping import Contexts, owners
+from ngramkit.engine.scoring import Tables
+from ngramkit.errors import NgramError, require, require_whole
+from ngramkit.model import NgramModel
+from ngramkit.normalising import normalised, probabilities
+from ngramkit.text.reading import FilePath
+from ngramkit.text.vocabulary import Vocabulary
+
+_TINY = 1e-12
+
+
+def prune(
+    model: LanguageModel,
+    *,
+    threshold: float | None = None,
+    size: int | None = None,
+    vocabulary: FilePath | Iterable[str] | None = None,
+    encoding: str = "utf-8",
+) -> NgramModel:
+    """The model without the n-grams that matter least, by relative entropy (Stolcke 1998).
+
+    `threshold` drops each n-gram whose loss would raise perplexity by less than that fraction.
+    `size` keeps that many n-grams, unigrams included. `vocabulary` first drops all other words.
+    """
+    if not (isinstance(model, NgramModel) and model.tables.is_plain_backoff):
+        raise NgramError(f"only a back-off model can be pruned, not {model!r}; mix makes one")
+    options = {"threshold": threshold, "size": size, "vocabulary": vocabulary}
+    require(
+        any(v is not None for v in options.values()), "give a threshold, a size or a vocabulary"
+    )
+    require(threshold is None or threshold >= 0, f"threshold must be 0 or more, not {threshold}")
+    words, tables = model.vocabulary, model.tables
+    if vocabulary is not None:
+        lacking = Vocabulary.given(vocabulary, encoding).translate(words.spellings) < 0
+        require(not lacking[: words.end].all(), "the model has none of the vocabulary's words")
+        words = words.subset(~lacking)
+        tables = _keeping(tables, tables.trie.without_words(np.flatnonzero(lacking)))
+    if size is not None:
+        require_whole("size", size, 1)
+        least = words.begin + 1
+        require(
+            size >= least, f"the unigrams alone are {least:,}; to drop words, give a vocabulary"
+        )
+    if threshold is not None or size is not None:
+        worth = _worth(tables)
+        keep = worth >= (-np.inf if threshold is None else np.log1p(threshold))
+        if size is not None and size < np.count_nonzero(keep):
+            keep = _highest(worth, size)
+        tables = _keeping(tables, keep)
+    settings = {k: v for k, v in model.settings.items() if not k.endswith("dev_perplexity")}
+    settings["pruned_from"] = len(model.tables.log10s)
+    return NgramModel.from_tables(words, model.tokenizer, tables, settings)
+
+
+def _keeping(tables: Tables, keep: Flags) -> Tables:
+    return normalised(tables.trie.subset(keep), tables.log10s[keep])
+
+
+def _highest(worth: Floats, count: int) -> Flags:
+    """Ties go to earlier nodes, so an n-gram's prefix and suffix come before it."""
+    least = np.partition(worth, -count)[-count]
+    keep: Flags = worth > least
+    keep[np.flatnonzero(worth == least)[: count - np.count_nonzero(keep)]] = True
+    return keep
+
+
+def _worth(tables: Tables) -> Floats:
+    """The entropy that dropping each n-gram would add, or the most for any that needs it."""
+    trie = tables.trie
+    suffixes = dict(trie.suffixes_by_order())
+    worth = np.full(len(trie.words), np.inf, np.float32)
+    histories = _history_probabilities(tables)
+    for order in suffixes:
+        _store_costs(tables, order, suffixes[order], histories, worth)
+    for order in reversed(suffixes):
+        longer, shorter = worth[trie.level(order)], worth[trie.level(order - 1)]
+        np.maximum.at(shorter, suffixes[order], longer)
+        np.maximum.at(shorter, owners(trie.bounds(trie.level(order - 1))), longer)
+    return worth
+
+
+def _store_costs(
+    tables: Tables, order: int, suffixes: Integers, histories: Floats, costs: Floats
+) -> None:
+    trie, start = tables.trie, tables.trie.level(order).start
+    below = tables.log10s[trie.level(order - 1)]
+
+    def store(parents: slice) -> None:
+        nodes, contexts = trie.children(parents), Contexts(trie.bounds(parents))
+        shorter = below.take(suffixes[nodes.start - start : nodes.stop - start])
+        p, q = (
+            probabilities(np.maximum(log10s, -99)) for log10s in (tables.log10s[nodes], shorter)
+        )
+        left, room = (
+            contexts.by_ngram(np.maximum(1 - contexts.by_context(x), _TINY)) for x in (p, q)
+        )
+        new_weight = (left + p) / (room + q)
+        cost = p * np.log(p / (q * new_weight)) + left * np.log(left / (room * new_weight))
+        costs[nodes] = np.maximum(cost, 0) * contexts.by_ngram(histories[parents])
+
+    threads.run(store, trie.context_blocks(order), f"Pruning {order}-grams")
+
+
+def _history_probabilities(tables: Tables) -> Floats:
+    """P(h) for each context, by the chain rule."""
+    trie = tables.trie
+    histories = probabilities(tables.log10s[: len(tables.backoffs)])
+    if trie.order > 1:
+        histories[trie.level(1)] = _word_frequencies(tables)
+    for order in range(2, trie.order):
+        parents = trie.level(order - 1)
+        histories[trie.level(order)] *= histories[parents].take(owners(trie.bounds(parents)))
+    return histories
+
+
+def _word_frequencies(tables: Tables) -> Floats:
+    """How often each word is the last one of a history.
+
+    Most models' unigrams say so. Kneser-Ney's do not, which spoils pruning (Chelba et al. 2010).
+    That shows as a gap from the frequencies that the model's bigrams would produce.
+    """
+    trie, words, bigrams = tables.trie, tables.trie.level(1), tables.trie.level(2)
+    unigrams, weights = probabilities(tables.log10s[words]), probabilities(tables.backoffs[words])
+    firsts, lasts = owners(trie.bounds(words)), trie.words[bigrams]
+    excess = probabilities(tables.log10s[bigrams]) - weights[firsts] * unigrams[lasts]
+
+    def restarting(frequencies: Floats) -> Floats:
+        """After </s>, the history is <s>."""
+        return np.concatenate([frequencies[:-3], [0, frequencies[-2], frequencies[-3]]])
+
+    own = produced = restarting(unigrams)
+    for _ in range(4):
+        listed = np.bincount(lasts, produced[firsts] * excess, len(unigrams))
+        produced = restarting(listed + (produced @ weights) * unigrams)
+    return produced if np.abs(produced - own).sum() / 2 > 0.1 else own
