@@ -1,7 +1,6 @@
 """Scoring a word at a time, as a speech or translation decoder needs."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import Any, Protocol
 
 import numpy as np
@@ -9,11 +8,9 @@ from numpy.typing import NDArray
 
 from ngramkit.engine import stepping, threads
 from ngramkit.engine.arrays import Bytes, Floats, Ids, Integers, frozen, index_type, slices
-from ngramkit.engine.jit import direct
 from ngramkit.engine.padding import NO_CONTEXT
 from ngramkit.engine.scoring import Tables
 from ngramkit.errors import require
-from ngramkit.text.blocks import block_of_tokens
 from ngramkit.text.vocabulary import Vocabulary
 
 States = Sequence[int] | NDArray[Any]
@@ -50,8 +47,8 @@ class Decoder:
         require(not isinstance(words, str), "steps takes a list of words; step takes one")
         require(len(states) == len(words), "give one word for each state")
         if len(words) and isinstance(words[0], str):
-            ids = self._vocabulary.translate(block_of_tokens([words]).data)  # type: ignore[list-item]
-            require(len(ids) == len(words), "a word cannot be empty")
+            ids = self._vocabulary.translate("\0".join(words).encode())  # type: ignore[arg-type]
+            require(len(ids) == len(words), "a word cannot be empty or hold a NUL")
             ids[ids < 0] = self._vocabulary.unknown
         else:
             ids = _indexes(words, self._vocabulary.begin, "word").astype(np.int32)
@@ -93,14 +90,14 @@ class BackoffDecoder(Decoder):
     step_id: Callable[[int, int], tuple[float, int, int]]  # type: ignore[assignment]
 
     def __init__(self, model: Scorer, tables: Tables) -> None:
+        from ngramkit.engine.holding import bind
+
         trie, self._tables = tables.trie, tables
         links = np.zeros(len(trie.words), index_type(len(trie.words)))
         for order, suffixes in trie.suffixes_by_order():
             np.add(suffixes, trie.level(order - 1).start + 1, out=links[trie.level(order)])
         self._links = frozen(links)
-        self.step_id = partial(
-            direct(stepping.step, tables, self._links, 0, 0), tables, self._links
-        )
+        self.step_id = bind(stepping.step, (tables, self._links), 0, 0)
         super().__init__(model)
 
     def _steps(self, states: States, words: Ids) -> tuple[Floats, NDArray[Any]]:

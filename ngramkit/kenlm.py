@@ -97,9 +97,15 @@ class Model:
     def NullContextWrite(self, state: State) -> None:
         state._state = 0
 
-    def BaseScore(self, in_state: State, word: Text, out_state: State) -> float:
-        log10, out_state._state, _ = self._step(in_state._state, self._ids[word])
-        return log10
+    @cached_property
+    def BaseScore(self) -> Callable[[State, Text, State], float]:
+        step, ids = self._step, self._ids  # A closure finds these faster than a method would.
+
+        def base_score(in_state: State, word: Text, out_state: State) -> float:
+            log10, out_state._state, _ = step(in_state._state, ids[word])
+            return log10
+
+        return base_score
 
     def BaseFullScore(self, in_state: State, word: Text, out_state: State) -> FullScoreReturn:
         index = self._ids[word]

@@ -7,13 +7,15 @@ import numpy as np
 
 from ngramkit.base import LanguageModel
 from ngramkit.engine import threads
-from ngramkit.engine.building import build_trie
+from ngramkit.engine.arrays import Ids
+from ngramkit.engine.building import TrieBuilder
 from ngramkit.engine.padding import NO_CONTEXT
 from ngramkit.errors import NgramError, require
 from ngramkit.mixture import Mixture, shared_tokenizer
 from ngramkit.model import NgramModel
 from ngramkit.normalising import normalised
 from ngramkit.text.sources import Text, Tokenized, tokenized_blocks
+from ngramkit.text.vocabulary import Vocabulary
 from ngramkit.weights import Weights
 
 
@@ -44,14 +46,11 @@ def mix(
 
 def _merge(exact: Mixture) -> NgramModel:
     vocabulary = exact.vocabulary
-    ngrams = [[np.empty((0, order), np.int32)] for order in range(1, exact.order + 1)]
-    for model in _tabled(exact):
-        own, ids = model.tables.trie, vocabulary.translate(model.vocabulary.spellings)
-        for order in range(2, model.order + 1):
-            rows = ids[own.ngrams(order, own.level(order))]
-            ngrams[order - 1].append(rows[(rows[:, 1:] != vocabulary.begin).all(axis=1)])
-    trie = build_trie(vocabulary.begin + 1, [np.concatenate(rows) for rows in ngrams])[0]
-    del ngrams
+    builder, models = TrieBuilder(vocabulary.begin + 1), list(_tabled(exact))
+    for order in range(2, exact.order + 1):
+        builder.add_rows(rows for model in models for rows in _ngrams(model, order, vocabulary))
+    trie = builder.trie
+    del builder
     log10s = np.empty(len(trie.words), np.float32)
 
     def score(order: int, block: slice) -> None:
@@ -62,6 +61,14 @@ def _merge(exact: Mixture) -> NgramModel:
         threads.run(partial(score, order), trie.blocks(order), f"Mixing {order}-grams")
     settings = {"smoothing": "mixed", "is_distribution": True, "weights": exact.weights.tolist()}
     return NgramModel.from_tables(vocabulary, exact.tokenizer, normalised(trie, log10s), settings)
+
+
+def _ngrams(model: NgramModel, order: int, vocabulary: Vocabulary) -> Iterator[Ids]:
+    trie, ids = model.tables.trie, vocabulary.translate(model.vocabulary.spellings)
+    for block in trie.blocks(order) if order <= trie.order else []:
+        rows = ids.take(trie.ngrams(order, block))
+        inner_begin = rows[:, 1:] == vocabulary.begin
+        yield rows[~inner_begin.any(axis=1)] if inner_begin.any() else rows
 
 
 def _tabled(model: LanguageModel) -> Iterator[NgramModel]:

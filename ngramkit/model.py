@@ -12,7 +12,6 @@ from ngramkit.counter import NgramCounter
 from ngramkit.decoder import BackoffDecoder, Decoder
 from ngramkit.engine import scoring, threads
 from ngramkit.engine.arrays import Bytes, Floats, Ids, Integers, slices
-from ngramkit.engine.jit import direct
 from ngramkit.engine.sampling import STRIDE, STUCK, mark_masses, sample
 from ngramkit.engine.scoring import Tables
 from ngramkit.engine.splitting import NUL, SPACE
@@ -129,8 +128,10 @@ class NgramModel(LanguageModel):
 
     @cached_property
     def _score_sentence(self) -> Callable[[bytes, int, bool, bool], float]:
+        from ngramkit.engine.holding import bind
+
         fixed = self.tables, self.vocabulary.lexicon
-        return partial(direct(scoring.score_sentence, *fixed, b"", SPACE, True, True), *fixed)
+        return bind(scoring.score_sentence, fixed, b"", SPACE, True, True)
 
     def _save_arpa(self, path: FilePath) -> None:
         require_arpa_can_hold(self.tables.is_plain_backoff, self.settings["smoothing"])

@@ -1,5 +1,6 @@
 """The `ngramkit` command, and how it ends."""
 
+import gc
 import os
 import signal
 import sys
@@ -73,6 +74,8 @@ def main() -> NoReturn:
     # As an exception, a termination still removes half-written files.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
+    gc.set_threshold(100_000)  # Imports make many objects, and the work makes few.
     if status := run(sys.argv[1:]):
         os._exit(status)  # Neither wait for worker threads nor flush into a closed pipe.
+    gc.freeze()  # Or Python would spend a tenth of a second on tidying up.
     sys.exit(0)

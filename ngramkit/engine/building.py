@@ -1,70 +1,165 @@
 """Listed n-grams to a trie: for those that come from files and other tries, not from text."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
 from ngramkit.engine import threads
 from ngramkit.engine.arrays import Floats, Ids, Integers, index_type, slices
-from ngramkit.engine.counting import Counts
+from ngramkit.engine.counting import KEY_BITS, Counts
+from ngramkit.engine.grouping import gather
+from ngramkit.engine.intrinsics import prefetch
+from ngramkit.engine.jit import kernel
 from ngramkit.engine.trie import BLOCK, Trie
+from ngramkit.errors import require
 
 
-def build_trie(size: int, ngrams: Sequence[Ids]) -> tuple[Trie, list[Integers]]:
-    """The smallest trie over `size` ids that holds these rows of ids, listed by order from 1.
+class Located(NamedTuple):
+    """Rows of ids, each as a key: its prefix's place in the top order, and then its last word."""
 
-    Rows may repeat and come in any order. Also returns each row's node.
+    keys: Integers  # Negative where the prefix is not there.
+    orphans: Ids  # Those rows' prefixes.
+
+
+class TrieBuilder:
+    """Grows a trie an order at a time. Rows may repeat, and come in any order.
+
+    Prefixes and suffixes that were not listed are added.
     """
-    listed = [len(rows) for rows in ngrams]
-    ngrams = list(ngrams)
-    trie = Trie.of(np.arange(size, dtype=np.int32), np.array([size], np.uint32), [0, size])
-    nodes: list[Integers] = [ngrams[0][:, 0]]
-    suffixes: list[Integers | None] = [None]
-    while (order := trie.order + 1) <= len(ngrams):
-        rows = ngrams[order - 1]
-        parents = _nodes(trie, rows[:, :-1])
-        if parents.min(initial=0) >= 0:
-            taller, places = _add_order(trie, parents, rows[:, -1])
-            links = taller.suffixes(order, suffixes[-1])
-            if links.max(initial=0) < max(trie.sizes[-1], 1):
-                trie, nodes, suffixes = taller, [*nodes, places], [*suffixes, links]
-                continue
-        # Some prefix or suffix is not listed: list it, and build the order below again.
-        lacking = [rows[parents < 0, :-1], rows[_nodes(trie, rows[:, 1:]) < 0, 1:]]
-        ngrams[order - 2] = np.concatenate([ngrams[order - 2], *lacking])
-        trie, nodes, suffixes = trie.truncated(order - 2), nodes[:-1], suffixes[:-1]
-    return trie, [found[:count] for found, count in zip(nodes, listed, strict=True)]
+
+    def __init__(self, size: int) -> None:
+        self.trie = Trie.of(np.arange(size, dtype=np.int32), np.array([size], np.uint32), [0, size])
+        self.places: list[Integers] = []  # For each order from 2, each row's place within it.
+        self._suffixes: list[Integers | None] = [None]
+        self._bits = size.bit_length()
+
+    def locate(self, rows: Ids) -> Located:
+        """The first step of `add`, which threads can take on blocks of rows."""
+        parents = self.trie.nodes(rows[:, :-1]) - self.trie.starts[-2]
+        return Located(parents << self._bits | rows[:, -1], rows[np.flatnonzero(parents < 0), :-1])
+
+    def add_rows(self, parts: Iterable[Ids]) -> None:
+        blocks = (rows[block] for rows in parts for block in slices(0, len(rows), BLOCK))
+        self.add(list(threads.imap(self.locate, blocks)))
+
+    def add(self, parts: list[Located]) -> None:
+        """Add the next order. `parts` is emptied."""
+        keys = np.concatenate([np.empty(0, np.int64), *(part.keys for part in parts)])
+        orphans = [part.orphans for part in parts if len(part.orphans)]
+        parts.clear()
+        if orphans:
+            keys = self._widen(np.concatenate(orphans), keys)
+        while True:
+            taller, places = self._taller(keys)
+            suffixes = taller.suffixes(taller.order, self._suffixes[-1])
+            lacking = np.flatnonzero(suffixes == self.trie.sizes[-1]) + taller.starts[-2]
+            if not len(lacking):
+                break
+            keys = self._widen(taller.ngrams(taller.order, lacking)[:, 1:], keys)
+        self.trie = taller
+        self.places.append(places)
+        self._suffixes.append(suffixes)
+
+    def _widen(self, extra: Ids, keys: Integers) -> Integers:
+        """Build the top order again with more rows, which negative keys take as their prefixes."""
+        order, size = self.trie.order, self.trie.sizes[-1]
+        rows, listed = self.trie.ngrams(order, self.trie.level(order)), self.places.pop()
+        self.trie = self.trie.truncated(order - 1)
+        self._suffixes.pop()
+        self.add_rows([rows, extra])
+        moved = self.places[-1].astype(np.int64)
+        self.places[-1] = moved[listed]
+        parents = keys >> self._bits
+        parents[keys < 0] = size + np.arange(np.count_nonzero(keys < 0))
+        widened: Integers = moved[parents] << self._bits | keys & (1 << self._bits) - 1
+        return widened
+
+    def _taller(self, keys: Integers) -> tuple[Trie, Integers]:
+        trie, nodes = self.trie, len(self.trie.words)
+        key_bits = trie.sizes[-1].bit_length() + self._bits
+        require(key_bits <= 63, "the n-grams of one order times the words must be under 2**61")
+        words = np.empty(nodes + len(keys), np.int32)
+        offsets = np.empty(nodes + 1, index_type(len(words)))
+        places = np.empty(len(keys), offsets.dtype)
+        words[:nodes], offsets[: len(trie.offsets)] = trie.words, trie.offsets
+        top = offsets[trie.starts[-2] :]
+        order, blocks, distinct = _argsort(keys, key_bits)
+        firsts = nodes + np.cumsum([0, *distinct])
+
+        def append(index: int) -> None:
+            start, stop = blocks[index].start, blocks[index].stop
+            _append(keys, order, start, stop, self._bits, firsts[index], nodes, words, top, places)
+
+        threads.run(append, range(len(blocks)))
+        top[(keys[order[-1]] >> self._bits) + 1 if len(keys) else 0 :] = total = firsts[-1]
+        return Trie.of(words[:total], offsets, [*trie.starts, total]), places
+
+
+def _argsort(keys: Integers, key_bits: int) -> tuple[Integers, list[slice], list[int]]:
+    """By a plain sort of each key over its place, which NumPy does several times as fast.
+
+    Also returns blocks of the result that share no key, and how many distinct keys each has.
+    """
+    spare = len(keys).bit_length()
+    dropped = max(key_bits + spare - KEY_BITS, 0)
+    order = np.empty_like(keys)
+
+    def pack(block: slice) -> None:
+        order[block] = keys[block] >> dropped << spare | np.arange(block.start, block.stop)
+
+    def settle(block: slice) -> int:
+        """Bits that did not fit decide only among neighbours."""
+        places = order[block] & (1 << spare) - 1
+        own = gather(keys, places)
+        if dropped:
+            sorting = own.argsort(kind="stable")
+            places, own = places.take(sorting), own.take(sorting)
+        order[block] = places
+        return 1 + int(np.count_nonzero(own[1:] != own[:-1]))
+
+    threads.run(pack, slices(0, len(keys), BLOCK))
+    order.sort()
+    cuts = sorted({*order.searchsorted(order[::BLOCK] >> spare << spare).tolist(), len(keys)})
+    blocks = [slice(*ends) for ends in pairwise(cuts)]
+    return order, blocks, threads.run(settle, blocks)
+
+
+@kernel
+def _append(
+    keys: Integers,
+    order: Integers,
+    start: int,
+    stop: int,
+    bits: int,
+    node: int,
+    first: int,
+    words: Ids,
+    offsets: Integers,
+    places: Integers,
+) -> None:
+    """Write the distinct keys of order[start:stop] from `node` on. `first` starts their order."""
+    previous = keys[order[start - 1]] if start else -1
+    for at in range(start, stop):
+        ahead = order[min(at + 32, stop - 1)]
+        prefetch(keys, ahead)
+        prefetch(places, ahead)
+        key = keys[order[at]]
+        for parent in range((previous >> bits) + 1, (key >> bits) + 1):
+            offsets[parent] = node
+        node += key != previous
+        words[node - 1], places[order[at]] = key & (1 << bits) - 1, node - 1 - first
+        previous = key
 
 
 def sum_counts(size: int, ngrams: Sequence[Ids], counts: Sequence[Integers | Floats]) -> Counts:
-    """Count tables from rows of ids, by order, that may repeat."""
-    trie, nodes = build_trie(size, ngrams)
+    """Count tables from rows of ids, listed by order from 1."""
+    builder = TrieBuilder(size)
+    for rows in ngrams[1:]:
+        builder.add_rows([rows])
+    trie = builder.trie
     values = np.zeros(len(trie.words), index_type(max(int(part.sum()) for part in counts)))
-    for places, amounts in zip(nodes, counts, strict=True):
-        np.add.at(values, places, amounts.astype(values.dtype))
+    for order, places in enumerate([ngrams[0][:, 0], *builder.places], 1):
+        np.add.at(values[trie.level(order)], places, counts[order - 1].astype(values.dtype))
     return Counts.of(trie, values)
-
-
-def _nodes(trie: Trie, rows: Ids) -> Integers:
-    nodes = np.empty(len(rows), np.int64)
-
-    def find(block: slice) -> None:
-        nodes[block] = trie.nodes(rows[block])
-
-    threads.run(find, slices(0, len(rows), BLOCK))
-    return nodes
-
-
-def _add_order(trie: Trie, parents: Integers, words: Ids) -> tuple[Trie, Integers]:
-    """The trie with these children of its top order, and the node of each."""
-    top, size = trie.level(trie.order), trie.sizes[0]
-    keys, places = np.unique((parents - top.start) * size + words, return_inverse=True)
-    total = top.stop + len(keys)
-    children = np.bincount(keys // size, minlength=top.stop - top.start)
-    offsets: Integers = np.concatenate(
-        [trie.offsets[:-1], [top.stop], top.stop + children.cumsum()],
-        dtype=index_type(total),
-        casting="unsafe",
-    )
-    labels = np.concatenate([trie.words, (keys % size).astype(np.int32)])
-    return Trie.of(labels, offsets, [*trie.starts, total]), top.stop + places

@@ -1,8 +1,10 @@
 """Sums over groups, which NumPy does slowly or only while holding the GIL."""
 
+from typing import Any
+
 import numpy as np
 
-from ngramkit.engine.arrays import Flags, Floats, Integers, integer
+from ngramkit.engine.arrays import Array, Flags, Floats, Integers, integer
 from ngramkit.engine.intrinsics import prefetch
 from ngramkit.engine.jit import kernel
 
@@ -32,6 +34,16 @@ def group_sums(groups: Integers, values: Floats, size: int) -> Floats:
     for member in range(len(groups)):
         sums[np.uint64(groups[member])] += values[member]
     return sums
+
+
+@kernel
+def gather(values: Array, indexes: Integers) -> Array:
+    """`values[indexes]`, with the waits on memory overlapped."""
+    found: Any = np.empty(len(indexes), values.dtype)
+    for at in range(len(indexes)):
+        prefetch(values, indexes[min(at + 48, len(indexes) - 1)])
+        found[at] = values[indexes[at]]
+    return found  # type: ignore[no-any-return]
 
 
 @kernel

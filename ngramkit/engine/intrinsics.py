@@ -21,6 +21,11 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any, pointee
     return builder.bitcast(builder.gep(array.data, [arguments[1]]), pointee.as_pointer())
 
 
+def _everywhere(builder: Any, vector: Any, value: Any) -> Any:
+    first = builder.insert_element(vector(None), value, _I32(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(_I32, vector.count)(None))
+
+
 @_instruction
 def prefetch(typer: Any, array: Any, index: Any) -> Any:
     """Start fetching `array[index]` into the cache. Any index is safe."""
@@ -60,14 +65,9 @@ def bytes_between(typer: Any, text: Any, index: Any, low: Any, high: Any) -> Any
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         vector = ir.VectorType(_I8, 64)
-
-        def everywhere(byte: Any) -> Any:
-            first = builder.insert_element(vector(None), byte, _I32(0))
-            return builder.shuffle_vector(first, first, ir.VectorType(_I32, 64)(None))
-
         loaded = builder.load(_address(context, builder, signature, arguments, vector), align=1)
-        above = builder.icmp_unsigned(">=", loaded, everywhere(arguments[2]))
-        below = builder.icmp_unsigned("<=", loaded, everywhere(arguments[3]))
+        above = builder.icmp_unsigned(">=", loaded, _everywhere(builder, vector, arguments[2]))
+        below = builder.icmp_unsigned("<=", loaded, _everywhere(builder, vector, arguments[3]))
         return builder.bitcast(builder.and_(above, below), _I64)
 
     return types.int64(text, types.int64, types.uint8, types.uint8), emit
@@ -89,3 +89,38 @@ def count_bits(typer: Any, bits: Any) -> Any:
         return builder.ctpop(arguments[0])
 
     return types.int64(types.int64), emit
+
+
+@_instruction
+def choose(typer: Any, condition: Any, yes: Any, no: Any) -> Any:
+    """`yes if condition else no`, which the compiler may not turn into a branch to mispredict."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        chosen = builder.select(*arguments)
+        chosen.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return chosen
+
+    return types.int64(types.boolean, types.int64, types.int64), emit
+
+
+SCAN = 16
+
+
+@_instruction
+def scan(typer: Any, words: Any, index: Any, size: Any, word: Any) -> Any:
+    """A bit for each of the `size` words from words[index], up to SCAN, that equals `word`."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        vector = ir.VectorType(_I32, SCAN)
+        size = _everywhere(builder, vector, builder.trunc(arguments[2], _I32))
+        inside = builder.icmp_signed("<", vector(list(range(SCAN))), size)
+        pointer = _address(context, builder, signature, arguments, vector)
+        kind = ir.FunctionType(vector, [pointer.type, _I32, inside.type, vector])
+        load = cgutils.get_or_insert_function(
+            builder.module, kind, f"llvm.masked.load.v{SCAN}i32.p0"
+        )
+        loaded = builder.call(load, [pointer, _I32(4), inside, vector([-1] * SCAN)])
+        equal = builder.icmp_signed("==", loaded, _everywhere(builder, vector, arguments[3]))
+        return builder.zext(builder.bitcast(builder.and_(equal, inside), ir.IntType(SCAN)), _I64)
+
+    return types.int64(words, types.int64, types.int64, types.int32), emit

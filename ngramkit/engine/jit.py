@@ -5,13 +5,15 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, Protocol, TypeVar, cast
 
 import numba
 import xxhash
 from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+Value = TypeVar("Value", covariant=True)
 
 
 @cache
@@ -32,14 +34,26 @@ class _EngineCache(FunctionCache):  # type: ignore[misc]
         return super()._index_key(signature, codegen), _engine_digest(), numba.config.BOUNDSCHECK
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        compiled = super().load_overload(signature, context)
+        # Numba would first import all that it needs to compile, which takes longer than most jobs.
+        rtsys.initialize(context)
+        compiled = None
+        with self._guard_against_spurious_io_errors():
+            compiled = self._load_overload(signature, context)
         if compiled is None:
             _announce_compiling()
+            context.refresh()
         return compiled
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         with suppress(OSError):  # A full disk costs the cache, not the job.
             super().save_overload(signature, compiled)
+
+
+class Held(Protocol[Value]):
+    """The first argument of a kernel that is called through `holding.bind`."""
+
+    @property
+    def value(self) -> Value: ...
 
 
 def kernel(function: Function) -> Function:
@@ -51,15 +65,14 @@ def kernel(function: Function) -> Function:
 
 
 def helper(function: Function) -> Function:
-    """A function that only kernels call. It is compiled into them."""
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True}
-    return cast(Function, numba.njit(error_model="numpy", **options)(function))
+    """A function that only kernels call. It is compiled into them.
 
-
-def direct(function: Function, *example: object) -> Function:
-    """The kernel's entry point for arguments typed exactly like `example`.
-
-    Numba spends a microsecond a call on working out types. This skips that, and so checks nothing.
+    It cannot allocate, and so is spared an atomic reference count on each array at each call.
     """
-    dispatcher: Any = function
-    return cast(Function, dispatcher.compile(tuple(numba.typeof(value) for value in example)))
+    options = {
+        "no_cpython_wrapper": True,
+        "no_cfunc_wrapper": True,
+        "forceinline": True,
+        "_nrt": False,
+    }
+    return cast(Function, numba.njit(error_model="numpy", **options)(function))

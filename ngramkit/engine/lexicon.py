@@ -5,20 +5,21 @@ from typing import NamedTuple
 import numpy as np
 
 from ngramkit.engine.arrays import Bytes, Ids, Integers
-from ngramkit.engine.intrinsics import load_eight, prefetch
+from ngramkit.engine.intrinsics import choose, load_eight, prefetch
 from ngramkit.engine.jit import helper, kernel
 from ngramkit.engine.splitting import BREAK, NUL, Tokens, split
 from ngramkit.errors import require
 
 MAX_WORDS = 2**31 - 1
 MAX_WORD_BYTES = 2**31 - 1
-_AHEAD = 16
+_AHEAD = 32
+_LOW = 2**32 - 1
 _ODD = 0x2545F4914F6CDD1D
 
 
 class Lexicon(NamedTuple):
-    # Two entries a slot: a word's first eight bytes, then length << 32 | id, or 0 where it is free.
-    # Most words are no longer than that, and are found with one cache miss.
+    # Four entries a slot: length << 32 | id, or 0 where it is free; the word's first sixteen bytes;
+    # and its start in `spellings`. Most words are no longer, and are found with one cache miss.
     slots: Integers
     spellings: Bytes  # Each word and a NUL, then padding.
     starts: Integers  # Word i starts at spellings[starts[i]].
@@ -27,38 +28,35 @@ class Lexicon(NamedTuple):
 @helper
 def _piece(text: Bytes, at: int, stop: int) -> int:
     """Up to eight bytes of text[at:stop], zero-filled."""
-    spare = 8 * max(8 - (stop - at), 0)
-    return load_eight(text, at) << spare  # type: ignore[no-any-return]
+    size = choose(stop > at, stop - at, 0)
+    return load_eight(text, at) & choose(size >= 8, -1, (1 << (8 * size & 63)) - 1)  # type: ignore[no-any-return]
 
 
 @helper
 def _home(slots: Integers, text: Bytes, start: int, stop: int) -> int:
     """The slot where the search for text[start:stop] begins."""
-    mixed = _piece(text, start, stop)
-    for at in range(start + 8, stop, 8):
-        mixed = (mixed ^ mixed >> 32) * _ODD ^ _piece(text, at, stop)
-    mixed = (mixed ^ mixed >> 32) * _ODD
-    mixed = (mixed ^ mixed >> 32) * _ODD
-    return mixed >> 31 & len(slots) - 2
+    mixed = _piece(text, start, stop) * _ODD
+    mixed = (mixed ^ mixed >> 32 & _LOW ^ _piece(text, start + 8, stop)) * _ODD
+    for at in range(start + 16, stop, 8):
+        mixed = (mixed ^ mixed >> 32 & _LOW ^ _piece(text, at, stop)) * _ODD
+    return (mixed ^ mixed >> 32 & _LOW) * _ODD >> 29 & len(slots) - 4
 
 
 @helper
 def _slot(lexicon: Lexicon, slot: int, text: Bytes, start: int, stop: int) -> int:
     """From its home, the slot that holds text[start:stop], or the free one that would."""
-    slots, spellings, starts = lexicon
-    head, length = _piece(text, start, stop), stop - start
-    while slots[slot + 1]:
-        if slots[slot] == head and slots[slot + 1] >> 32 == length:
-            at = 8
-            if length > 8:
-                other = starts[slots[slot + 1] & MAX_WORDS]
-                while at < length and _piece(text, start + at, stop) == _piece(
-                    spellings, other + at, other + length
-                ):
-                    at += 8
+    slots, spellings, _ = lexicon
+    head, neck, length = _piece(text, start, stop), _piece(text, start + 8, stop), stop - start
+    while slots[slot]:
+        if not (slots[slot] >> 32 ^ length | slots[slot + 1] ^ head | slots[slot + 2] ^ neck):
+            at, other = 16, slots[slot + 3]
+            while at < length and _piece(text, start + at, stop) == _piece(
+                spellings, other + at, other + length
+            ):
+                at += 8
             if at >= length:
                 break
-        slot = slot + 2 & len(slots) - 2
+        slot = slot + 4 & len(slots) - 4
     return slot
 
 
@@ -71,7 +69,7 @@ def look_up(lexicon: Lexicon, text: Bytes, edges: Integers) -> Ids:
         token, turn = ahead - _AHEAD, ahead & _AHEAD - 1
         if token >= 0:
             slot = _slot(lexicon, homes[turn], text, edges[2 * token], edges[2 * token + 1])
-            ids[token] = slots[slot + 1] & MAX_WORDS if slots[slot + 1] else -1
+            ids[token] = choose(slots[slot] != 0, slots[slot] & MAX_WORDS, -1)
         if ahead < count:
             homes[turn] = _home(slots, text, edges[2 * ahead], edges[2 * ahead + 1])
             prefetch(slots, homes[turn])
@@ -90,16 +88,18 @@ def _insert(
         token = tokens[done]
         start, stop = edges[2 * token], edges[2 * token + 1]
         slot = _slot(lexicon, _home(slots, text, start, stop), text, start, stop)
-        if not slots[slot + 1]:
+        if not slots[slot]:
             length, end = stop - start, starts[size]
             if size + 1 == len(starts) or end + length + 16 > len(spellings):
                 return done, size
             for at in range(length):
                 spellings[end + at] = text[start + at]
             starts[size + 1] = end + length + 1
-            slots[slot], slots[slot + 1] = _piece(text, start, stop), length << 32 | size
+            slots[slot], slots[slot + 3] = length << 32 | size, end
+            slots[slot + 1] = _piece(text, start, stop)
+            slots[slot + 2] = _piece(text, start + 8, stop)
             size += 1
-        ids[token] = slots[slot + 1] & MAX_WORDS
+        ids[token] = slots[slot] & MAX_WORDS
     return len(tokens), size
 
 
@@ -136,8 +136,10 @@ class GrowingLexicon:
         text, edges, _ = split(spellings, NUL, BREAK)
         count = len(edges) // 2
         room = min(1 << max(count + spare_words - 1, 1).bit_length(), MAX_WORDS)
+        size = 8 << (room - 1).bit_length()
+        slots = np.zeros(size + 8, np.int64)
         self.lexicon = Lexicon(
-            slots=np.zeros(4 << (room - 1).bit_length(), np.int64),
+            slots=slots[-slots.ctypes.data % 64 // 8 :][:size],  # No slot straddles cache lines.
             spellings=np.zeros(4 * len(text) + 16 * spare_words + spare_bytes, np.uint8),
             starts=np.zeros(room + 1, np.int64),
         )

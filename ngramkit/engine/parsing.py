@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ngramkit.engine.arrays import Bytes, Floats, Integers, integer
+from ngramkit.engine.intrinsics import load_eight, lowest_bit
 from ngramkit.engine.jit import helper, kernel
 from ngramkit.engine.splitting import Tokens
 
@@ -14,6 +15,8 @@ _ROUNDING = 1e-4  # A log probability that little above 0 is 0.
 _POWERS = 10.0 ** np.arange(-308, 309)
 _PLUS, _MINUS, _POINT, _ZERO, _E, _I, _N, _F = b"+-.0einf"
 _LOWER = 32
+_BYTES = 0x0101010101010101
+_TENS = 10 ** np.arange(9)
 
 
 class Entries(NamedTuple):
@@ -28,15 +31,21 @@ class Entries(NamedTuple):
 
 
 @helper
-def _digits(text: Bytes, at: int, stop: int, value: int) -> tuple[int, int, int]:
+def _digits(text: Bytes, at: int, value: int) -> tuple[int, int, int]:
     """Append digits to `value`. Returns it, where they end, and how many there was no room for."""
-    skipped = 0
-    while at < stop and _ZERO <= text[at] <= _ZERO + 9:
-        if value < 10**17:
-            value = 10 * value + text[at] - _ZERO
+    skipped, count = 0, 8
+    while count == 8:
+        digits = load_eight(text, at) ^ _ZERO * _BYTES
+        count = lowest_bit((digits + (127 - 9) * _BYTES | digits) & ~(127 * _BYTES)) >> 3
+        # Eight digits at once: neighbours merge into pairs, then fours, then one number.
+        digits = digits << 32 - 4 * count << 32 - 4 * count
+        digits = digits * 10 + (digits >> 8) & 0x00FF00FF00FF00FF
+        digits = digits * 100 + (digits >> 16) & 0x0000FFFF0000FFFF
+        if value < 10**10:
+            value = value * _TENS[count] + (digits * 10_000 + (digits >> 32) & 0xFFFFFFFF)
         else:
-            skipped += 1
-        at += 1
+            skipped += count
+        at += count
     return value, at, skipped
 
 
@@ -45,16 +54,16 @@ def _number(text: Bytes, at: int, stop: int) -> float:
     """A decimal number or -inf; anything else is NaN."""
     negative = text[at] == _MINUS
     start = at + (negative or text[at] == _PLUS)
-    value, at, exponent = _digits(text, start, stop, integer(0))
+    value, at, exponent = _digits(text, start, integer(0))
     digits = at - start
     if text[at] == _POINT:
         point = at + 1
-        value, at, skipped = _digits(text, point, stop, value)
+        value, at, skipped = _digits(text, point, value)
         digits += at - point
         exponent -= at - point - skipped
     if at < stop and text[at] | _LOWER == _E:
         first = at + 1 + (text[at + 1] == _MINUS or text[at + 1] == _PLUS)
-        power, end, _ = _digits(text, first, stop, integer(0))
+        power, end, _ = _digits(text, first, integer(0))
         exponent += -power if text[at + 1] == _MINUS else power
         at = end if end > first else at
     if at == stop and digits:

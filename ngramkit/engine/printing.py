@@ -14,7 +14,7 @@ _NUMBER_BYTES = 32
 _DIGITS = (np.arange(10_000)[:, None] // [1000, 100, 10, 1] % 10 + _ZERO) @ 256 ** np.arange(4)
 
 
-@helper
+@kernel
 def _buffer(lexicon: Lexicon, rows: Ids) -> Bytes:
     size = 8 + 2 * _NUMBER_BYTES * len(rows)
     for word in rows.ravel():

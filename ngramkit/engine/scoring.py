@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ngramkit.engine.arrays import Bytes, Flags, Floats, Ids, Integers, frozen, integer
-from ngramkit.engine.intrinsics import prefetch
-from ngramkit.engine.jit import helper, kernel
+from ngramkit.engine.intrinsics import choose, prefetch
+from ngramkit.engine.jit import Held, helper, kernel
 from ngramkit.engine.lexicon import Lexicon, look_up
 from ngramkit.engine.padding import pad, sentence_totals
 from ngramkit.engine.splitting import BREAK, split
@@ -65,7 +65,7 @@ def match(trie: Trie, stream: Ids) -> Integers:
         for at in range(len(stream)):
             # An n-gram is present only if both its prefix and its suffix are.
             possible = (at > 0) & (shorter[at] >= 0) & (stream[at] != begin)
-            longer[at] = shorter[at - 1] | -integer(not possible)
+            longer[at] = choose(possible, shorter[at - 1], -1)
         descend(trie, longer, stream)
     return nodes
 
@@ -79,46 +79,55 @@ def weight_of(tables: Tables, context: int) -> float:
 @kernel
 def score(tables: Tables, stream: Ids) -> tuple[Floats, Bytes]:
     """Each token's log10 probability and the length of its longest n-gram; both 0 for an opener."""
-    trie, log10s, backoffs = tables[:3]
+    trie, log10s, backoffs, backs_off, unseen_log10 = tables
     order, begin = len(trie.starts) - 1, trie.starts[1] - 1
     scores, lengths = np.empty(len(stream), np.float64), np.empty(len(stream), np.uint8)
+    # The contexts that tokens back off from are listed first and read later, to spare branches.
+    passed = np.empty((min(len(stream), _WINDOW) * order, 2), np.int64)
     history = 0
     for start in range(0, len(stream), _WINDOW):
         first, stop = max(start - order, 0), min(start + _WINDOW, len(stream))
-        nodes = match(trie, stream[first:stop])
+        nodes, count = match(trie, stream[first:stop]), 0
         for at in range(start, stop):
-            longest = 0
+            length = 0
             for depth in range(order):
-                longest += nodes[depth, at - first] >= 0
-            lengths[at] = longest
-            prefetch(log10s, nodes[longest - 1, at - first])
-            prefetch(backoffs, nodes[longest - 1, at - first])
-            prefetch(backoffs, nodes[max(longest - 2, 0), at - first])
+                length += nodes[depth, at - first] >= 0
+            lengths[at] = length
+            prefetch(log10s, nodes[length - 1, at - first])
+        for depth in range(order - 1 if backs_off else 0):
+            for at in range(max(start, 1), stop):
+                passed[count, 0], passed[count, 1] = at, nodes[depth, at - first - 1]
+                count += (passed[count, 1] >= 0) & (lengths[at] <= depth + 1)
+        for index in range(count):
+            prefetch(backoffs, passed[index, 1])
+        for at in range(start, stop):
+            scores[at] = log10s[nodes[lengths[at] - 1, at - first]]
+        for index in range(count):
+            scores[passed[index, 0]] += backoffs[passed[index, 1]]
 
         for at in range(start, stop):
+            history += 1
             if stream[at] == begin or stream[at] < 0:
                 scores[at], lengths[at], history = 0, 0, integer(stream[at] == begin)
-                continue
-            length, contexts = integer(lengths[at]), min(history, order - 1)
-            total: float = np.float64(log10s[nodes[length - 1, at - first]])
-            if tables.backs_off:
-                for depth in range(length - 1, contexts):
-                    total += weight_of(tables, nodes[depth, at - first - 1])
-            elif length <= contexts:
-                total = weight_of(tables, nodes[contexts - 1, at - first - 1]) - np.log10(begin)
-            scores[at] = total
-            history += 1
+            elif unseen_log10 != 0 or not backs_off:
+                contexts = min(history - 1, order - 1)
+                if backs_off and lengths[at - 1] < contexts:
+                    scores[at] += unseen_log10 * (contexts - lengths[at - 1])
+                elif not backs_off and lengths[at] <= contexts:
+                    context = nodes[contexts - 1, at - first - 1]
+                    scores[at] = weight_of(tables, context) - np.log10(begin)
     return scores, lengths
 
 
 @kernel
 def score_sentence(
-    tables: Tables, lexicon: Lexicon, data: bytes, gap: int, bos: bool, eos: bool
+    held: Held[tuple[Tables, Lexicon]], data: bytes, gap: int, bos: bool, eos: bool
 ) -> float:
     """Every step from a sentence's bytes to its log10 probability, in one call from Python.
 
     It is NaN if the sentence has a marker inside it.
     """
+    tables, lexicon = held.value
     text, edges, line_ends = split(data, gap, integer(BREAK))
     end = tables.trie.starts[1] - 3
     sentence = pad(look_up(lexicon, text, edges), line_ends, end, bos, eos, len(data) >= 0)

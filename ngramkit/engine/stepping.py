@@ -8,9 +8,9 @@ import numpy as np
 
 from ngramkit.engine.arrays import Floats, Ids, Integers, integer
 from ngramkit.engine.intrinsics import prefetch
-from ngramkit.engine.jit import helper, kernel
+from ngramkit.engine.jit import Held, helper, kernel
 from ngramkit.engine.scoring import Tables
-from ngramkit.engine.trie import child, descend
+from ngramkit.engine.trie import child, descend, prefetch_children
 
 _BATCH = 256
 
@@ -23,27 +23,39 @@ def _state_after(tables: Tables, links: Integers, node: int) -> int:
         node >= 0 and backoffs[node] == 0 and offsets[node] == offsets[node + 1]
     ):
         node = integer(links[node]) - 1
-    prefetch(offsets, node)
-    prefetch(links, node)
     return node + 1
 
 
 @kernel
-def step(tables: Tables, links: Integers, state: int, word: int) -> tuple[float, int, int]:
+def step(held: Held[tuple[Tables, Integers]], state: int, word: int) -> tuple[float, int, int]:
     """The word's log10 probability, the next state, and the length of the n-gram that was found."""
+    tables, links = held.value
     if not 0 <= state <= len(tables.backoffs):
         raise ValueError("this state is not one of this model's")
-    total, found = 0.0, word
+    total, found, shorter = 0.0, word, state
+    while shorter:  # Every context's first wait on memory overlaps the others'.
+        prefetch(tables.backoffs, shorter - 1)
+        prefetch_children(tables.trie, shorter - 1)
+        shorter = integer(links[shorter - 1])
     while state:
         node = child(tables.trie, state - 1, word)
         if node >= 0:
             found = node
             break
         total, state = total + tables.backoffs[state - 1], integer(links[state - 1])
+    prefetch(tables.log10s, found)
+    prefetch(links, found)
+    prefetch(tables.backoffs, found)
+    prefetch(tables.trie.offsets, found)
     length = 1
     while found >= tables.trie.starts[length]:
         length += 1
-    return total + tables.log10s[found], _state_after(tables, links, found), length
+    state = _state_after(tables, links, found)
+    if state:  # The next step's first waits pass while Python runs.
+        prefetch_children(tables.trie, state - 1)
+        prefetch(tables.trie.offsets, integer(links[state - 1]) - 1)
+        prefetch(links, integer(links[state - 1]) - 1)
+    return total + tables.log10s[found], state, length
 
 
 @kernel
@@ -74,7 +86,12 @@ def steps(tables: Tables, links: Integers, states: Integers, words: Ids, log10s:
                     found = states[pair] = nodes[at] if context >= 0 else words[pair]
                     prefetch(tables.log10s, found)
                     prefetch(tables.backoffs, found)
+                    prefetch(tables.trie.offsets, found)
                     prefetch(links, found)
         for pair in range(first, last):
             log10s[pair] += tables.log10s[states[pair]]
+            shorter = integer(links[states[pair]]) - 1
+            prefetch(tables.backoffs, shorter)
+            prefetch(tables.trie.offsets, shorter)
+        for pair in range(first, last):
             states[pair] = _state_after(tables, links, states[pair])

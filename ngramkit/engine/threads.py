@@ -51,6 +51,8 @@ def imap(
 
 def run(function: Callable[[Item], Result], items: Sequence[Item], label: str = "") -> list[Result]:
     """Every item's result. With a label, progress is reported."""
+    if len(items) == 1:
+        return [function(items[0])]
     results = imap(function, items, ahead=len(items))
     if not label:
         return list(results)

@@ -14,7 +14,7 @@ import numpy as np
 from ngramkit.engine import threads
 from ngramkit.engine.arrays import Flags, Ids, Integers, frozen, index_type, integer, slices
 from ngramkit.engine.grouping import owners
-from ngramkit.engine.intrinsics import prefetch
+from ngramkit.engine.intrinsics import SCAN, choose, lowest_bit, prefetch, scan
 from ngramkit.engine.jit import helper, kernel
 
 MAX_ORDER = 100
@@ -147,62 +147,92 @@ def descend(trie: Trie, nodes: Integers, words: Ids) -> None:
     without branching, and prefetch their next, so the waits overlap.
     """
     labels, offsets = trie.words, trie.offsets
-    searches = np.empty((3, min(len(nodes), _BATCH) + 1), np.int64)
-    queries, lows, sizes = searches[0], searches[1], searches[2]
+    searches = np.empty((4, min(len(nodes), _BATCH) + 1), np.uint64)
+    queries, lows, sizes, wide = searches[0], searches[1], searches[2], searches[3]
     for first in range(0, len(nodes), _BATCH):
-        last = min(first + _BATCH, len(nodes))
-        live = 0
-        for query in range(first, last):
+        count = 0
+        for query in range(first, min(first + _BATCH, len(nodes))):
             prefetch(offsets, nodes[query])
-            queries[live] = query
-            live += nodes[query] >= 0
+            queries[count] = query
+            count += nodes[query] >= 0
 
-        count, live = live, 0
+        live = 0
         for search in range(count):
-            query = queries[search]
-            low = integer(offsets[nodes[query]])
-            size = offsets[nodes[query] + 1] - low
-            prefetch(labels, low + (size >> 1))
-            nodes[query] = -1
-            queries[live], lows[live], sizes[live] = query, low, size
-            live += size > 0
+            node = nodes[queries[search]]
+            lows[search], sizes[search] = offsets[node], offsets[node + 1] - offsets[node]
+            _prefetch_search(labels, integer(lows[search]), integer(sizes[search]))
+            wide[live] = search
+            live += sizes[search] > SCAN
 
         while live:
-            count, live = live, 0
-            for search in range(count):
-                query, low, size = queries[search], lows[search], sizes[search]
-                middle = low + (size >> 1)
-                label, word = labels[middle], words[query]
-                nodes[query] = middle | -integer(label != word)
-                above = integer(label < word)
-                low += -above & (size >> 1) + 1
-                size = size - above >> 1
-                prefetch(labels, low + (size >> 1))
-                queries[live], lows[live], sizes[live] = query, low, size
-                live += (size > 0) & (label != word)
+            searching, live = live, 0
+            for turn in range(searching):
+                which = wide[turn]
+                low, size = _halve(
+                    labels, integer(lows[which]), integer(sizes[which]), words[queries[which]]
+                )
+                _prefetch_search(labels, low, size)
+                lows[which], sizes[which], wide[live] = low, size, which
+                live += size > SCAN
+
+        for search in range(count):
+            query = queries[search]
+            nodes[query] = _place(
+                labels, integer(lows[search]), integer(sizes[search]), words[query]
+            )
 
 
 @helper
-def last_not_above(values: Integers, low: int, high: int, value: int) -> int:
+def _halve(labels: Integers, low: int, size: int, word: int) -> tuple[int, int]:
+    half = size >> 1
+    return choose(labels[np.uint64(low + half)] <= word, low + half, low), size - half
+
+
+@helper
+def _place(labels: Ids, low: int, size: int, word: int) -> int:
+    """The last few steps of a search, as one vector comparison."""
+    matches: int = scan(labels, low, size, word)
+    return integer(choose(matches == 0, -1, low + lowest_bit(matches)))
+
+
+@helper
+def _prefetch_search(labels: Ids, low: int, size: int) -> None:
+    prefetch(labels, low + choose(size > SCAN, size >> 1, 0))
+    prefetch(labels, low + choose(size > SCAN, size >> 1, size - 1))
+
+
+@helper
+def _last_not_above(values: Integers, low: int, high: int, value: int) -> int:
     """In the sorted, non-empty values[low:high], the last place not above `value`; else `low`."""
     size = high - low
     while size > 1:
-        half = size >> 1
-        prefetch(values, low + (half >> 1))
-        prefetch(values, low + half + (half >> 1))
-        low += -integer(values[low + half] <= value) & half
-        size -= half
+        low, size = _halve(values, low, size, value)
     return low
+
+
+@helper
+def _prefetch_eighths(labels: Ids, low: int, size: int) -> None:
+    """Every place that the next three steps of a search might read."""
+    for eighth in range(9):
+        prefetch(labels, low + (size * eighth >> 3))
+
+
+@helper
+def prefetch_children(trie: Trie, node: int) -> None:
+    low = integer(trie.offsets[node])
+    _prefetch_eighths(trie.words, low, trie.offsets[node + 1] - low)
 
 
 @helper
 def child(trie: Trie, node: int, word: int) -> int:
     """One step of `descend`, for walks in which each step waits on the last."""
-    low, high = integer(trie.offsets[node]), integer(trie.offsets[node + 1])
-    if low == high:
-        return -1
-    place = last_not_above(trie.words, low, high, word)
-    return place if trie.words[place] == word else -1
+    low = integer(trie.offsets[node])
+    size = trie.offsets[node + 1] - low
+    while size > SCAN:
+        _prefetch_eighths(trie.words, low, size)
+        for _ in range(3):
+            low, size = _halve(trie.words, low, size, word)
+    return _place(trie.words, low, size, word)
 
 
 @kernel
@@ -217,7 +247,7 @@ def _spell(trie: Trie, nodes: Integers, rows: Ids) -> None:
                 # Nodes often come in order, so look just after the last parent first.
                 near = min(parent + 8, starts[column])
                 if offsets[parent] <= node < offsets[near]:
-                    parent = last_not_above(offsets, parent, near, node)
+                    parent = _last_not_above(offsets, parent, near, node)
                 else:
-                    parent = last_not_above(offsets, starts[column - 1], starts[column], node)
+                    parent = _last_not_above(offsets, starts[column - 1], starts[column], node)
                 nodes[row] = parent

@@ -22,6 +22,7 @@ class Smoothing(ABC):
     is_distribution: ClassVar[bool] = True
     # Below the top order, count the distinct words before an n-gram instead of its occurrences.
     continuation_counts: ClassVar[bool] = False
+    precision: ClassVar[type] = np.float32  # Of the probabilities that pass from order to order.
 
     @property
     def unseen_weight(self) -> float:
@@ -64,6 +65,8 @@ class Spread(Interpolated):
 
 class BackedOff(Smoothing):
     """The rest goes to the unseen words alone, in proportion to the shorter context's."""
+
+    precision = np.float64  # One minus a sum near one needs every digit.
 
     def hand_down(self, ngrams: Ngrams, kept: Floats, shorter: Floats) -> tuple[Floats, Floats]:
         return back_off(ngrams, kept, shorter, ngrams.vocabulary_size)

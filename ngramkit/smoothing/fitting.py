@@ -10,7 +10,7 @@ from ngramkit import progress
 from ngramkit.engine import threads
 from ngramkit.engine.arrays import Flags, Floats, Integers, frozen
 from ngramkit.engine.counting import Counts
-from ngramkit.engine.grouping import tally
+from ngramkit.engine.grouping import gather, tally
 from ngramkit.engine.printing import LOG_ZERO
 from ngramkit.engine.scoring import Tables, store_log10
 from ngramkit.errors import require, require_whole, warn
@@ -34,7 +34,7 @@ def levels(counts: Counts, smoothing: Smoothing) -> Iterator[Level]:
         if order < trie.order and (smoothing.backs_off or smoothing.continuation_counts):
             above = trie.suffixes(order + 1, suffixes)
         if above is not None and smoothing.continuation_counts:
-            raw, values = values, np.zeros_like(values)
+            raw, values = values, np.zeros(len(values), values.dtype)
             tally(values, above)
             np.copyto(values, raw, where=values == 0)  # Nothing comes before <s>.
         yield Level(order, values, suffixes)
@@ -83,14 +83,14 @@ class Fit:
         probabilities[seen], probabilities[-1] = own, 0
         store_log10(probabilities, self._log10s[: len(probabilities)])
         self._log10s[len(probabilities) - 1] = LOG_ZERO
-        return probabilities
+        return probabilities.astype(self._smoothing.precision)
 
     def _order(self, level: Level, below: Floats) -> Floats:
         """Fill in one order, and return its probabilities if the next one needs them."""
         trie, (order, counts, suffixes) = self._trie, level
         start = trie.level(order).start
         needed = order < trie.order and self._smoothing.backs_off
-        probabilities = np.empty(len(counts) if needed else 0)
+        probabilities: Floats = np.empty(len(counts) if needed else 0, self._smoothing.precision)
         self._estimate(level, trie.bounds(trie.level(order - 1)))
 
         def smooth(contexts: slice) -> None:
@@ -102,7 +102,7 @@ class Fit:
             if suffixes is None or not self._smoothing.backs_off:
                 shorter = np.full(len(ngrams.counts), 1 / self._size)
             else:
-                shorter = below.take(suffixes[block], mode="clip")
+                shorter = gather(below, suffixes[block])
             own, weights = self._smooth(ngrams, shorter, nodes)
             if needed:
                 probabilities[block] = own

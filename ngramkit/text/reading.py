@@ -3,7 +3,7 @@
 import codecs
 import io
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import IO, Any, cast
 
@@ -61,39 +61,68 @@ class _Borrowed(io.RawIOBase):
         return int(self._read_into(buffer))
 
 
-def read_blocks(file: File, encoding: str = "utf-8", *, eager: bool = False) -> Iterator[Block]:
-    """Blocks with any line ends made LF. `eager` passes on lines from a pipe as they arrive."""
+def read_blocks(
+    file: File, encoding: str = "utf-8", *, eager: bool = False, checked: bool = True
+) -> Iterator[Block]:
+    """Blocks of UTF-8, with no byte-order mark, and any line ends made LF.
+
+    `eager` passes on lines from a pipe as they arrive. If not `checked`, UTF-8 is taken on trust.
+    """
     name, line = name_of(file), 1
-    unfinished: list[bytes] = []
     try:
-        for chunk in _utf8_chunks(file, encoding, eager):
-            if 0 in chunk:
-                line += chunk.count(b"\n", 0, chunk.index(0))
-                raise NgramError(f"{name}, line {line}: a NUL byte, as in UTF-16; {_ADVICE}")
-            cut = chunk.rfind(b"\n")
-            if cut >= 0:
-                data = b"".join([*unfinished, memoryview(chunk)[:cut]])
-                yield Block(data, source=name, first_line=line)
-                line += int(np.count_nonzero(np.frombuffer(chunk, np.uint8) == 10))
-                unfinished.clear()
-            unfinished.append(chunk[cut + 1 :])
+        for data in _whole_lines(_chunks(file, encoding, eager)):
+            data = data.removeprefix(codecs.BOM_UTF8) if line == 1 else data
+            block = Block(data, source=name, first_line=line)
+            if checked or 0 in data:
+                check_text(block, encoding)
+            yield block
+            line += 1 + int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
     except UnicodeError as error:
         if isinstance(error, UnicodeDecodeError):
-            line += error.object.count(b"\n", 0, error.start)
+            line += error.object[: error.start].decode(encoding, "ignore").count("\n")
         raise NgramError(f"{name}, line {line}: not valid {encoding}; {_ADVICE}") from None
+
+
+def check_text(block: Block, encoding: str) -> None:
+    try:
+        block.data.decode()
+        at, fault = block.data.find(0), "a NUL byte, as in UTF-16 or a binary file"
+    except UnicodeDecodeError as error:
+        at, fault = error.start, f"not valid {encoding}"
+    if at >= 0:
+        line = block.data.count(b"\n", 0, at)
+        raise NgramError(f"{block.place(line)}: {fault}; {_ADVICE}")
+
+
+def _whole_lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    unfinished, after_return = list[bytes](), False
+    for chunk in chunks:
+        chunk, after_return = chunk.removeprefix(b"\n" * after_return), chunk.endswith(b"\r")
+        if b"\r" in chunk:
+            chunk = chunk.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        if (cut := chunk.rfind(b"\n")) >= 0:
+            yield b"".join([*unfinished, memoryview(chunk)[:cut]])
+            unfinished.clear()
+        unfinished.append(chunk[cut + 1 :])
+        if 0 in unfinished[-1]:  # It is about to be refused, and may have no line end at all.
+            break
     if any(unfinished):
-        yield Block(b"".join(unfinished), source=name, first_line=line)
+        yield b"".join(unfinished)
 
 
-def _utf8_chunks(file: File, encoding: str, eager: bool) -> Iterator[bytes]:
+def _chunks(file: File, encoding: str, eager: bool) -> Iterator[bytes]:
     try:
         "".encode(encoding)
     except LookupError:
         raise NgramError(
             f"no text encoding is called {encoding!r}; try latin-1 or utf-16"
         ) from None
-    decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(), True)
-    mark = "\ufeff"
+    if codecs.lookup(encoding).name == "utf-8":
+        return _raw_chunks(file, eager)
+    return map(str.encode, codecs.iterdecode(_raw_chunks(file, eager), encoding))
+
+
+def _raw_chunks(file: File, eager: bool) -> Iterator[bytes]:
     with open_bytes(file) as stream, progress.task(f"Reading {name_of(file)}") as advance:
         read = stream.read1 if eager else stream.read
         while True:
@@ -101,9 +130,7 @@ def _utf8_chunks(file: File, encoding: str, eager: bool) -> Iterator[bytes]:
                 raw = read(blocks.BLOCK_BYTES)
             except Exception as error:  # Each decompressor has exceptions of its own.
                 raise NgramError(f"{name_of(file)} is damaged or cut short: {error}") from error
-            if text := decoder.decode(raw, final=not raw):
-                yield text.removeprefix(mark).encode()
-                mark = ""
             if not raw:
                 return
+            yield raw
             advance(len(raw))
