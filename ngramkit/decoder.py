@@ -47,7 +47,7 @@ class Decoder:
         require(not isinstance(words, str), "steps takes a list of words; step takes one")
         require(len(states) == len(words), "give one word for each state")
         if len(words) and isinstance(words[0], str):
-            ids = self._vocabulary.translate("\0".join(words).encode())  # type: ignore[arg-type]
+            ids = self._vocabulary.translate("\0".join(words).encode())
             require(len(ids) == len(words), "a word cannot be empty or hold a NUL")
             ids[ids < 0] = self._vocabulary.unknown
         else:

@@ -110,9 +110,9 @@ def score(tables: Tables, stream: Ids) -> tuple[Floats, Bytes]:
             if stream[at] == begin or stream[at] < 0:
                 scores[at], lengths[at], history = 0, 0, integer(stream[at] == begin)
             elif unseen_log10 != 0 or not backs_off:
-                contexts = min(history - 1, order - 1)
-                if backs_off and lengths[at - 1] < contexts:
-                    scores[at] += unseen_log10 * (contexts - lengths[at - 1])
+                contexts, seen = min(history - 1, order - 1), max(integer(lengths[at - 1]), 1)
+                if backs_off and seen < contexts:
+                    scores[at] += unseen_log10 * (contexts - seen)
                 elif not backs_off and lengths[at] <= contexts:
                     context = nodes[contexts - 1, at - first - 1]
                     scores[at] = weight_of(tables, context) - np.log10(begin)
