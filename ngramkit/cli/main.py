@@ -55,6 +55,8 @@ def run(arguments: list[str]) -> int:
         return 2
     except NgramError as error:
         terminal.say(f"error: {error}")
+    except UnicodeEncodeError as error:
+        terminal.say(f"error: {error.object!r:.60} is not valid text; pass it as UTF-8")
     except BrokenPipeError:
         pass
     except OSError as error:

@@ -103,6 +103,11 @@ def take_tokenizer(options: dict[str, Any], default: str | None = None) -> "Toke
     return choose_tokenizer(name) if name else None
 
 
+def typed(text: str) -> str:
+    """Words from the command line. Bytes that the locale cannot decode are taken as UTF-8."""
+    return text.encode(errors="surrogateescape").decode(errors="surrogateescape")
+
+
 def source(name: str) -> Path | IO[bytes]:
     return sys.stdin.buffer if name == "-" else Path(name)
 

@@ -57,7 +57,13 @@ def score(model: "LanguageModel", text: str, per_word: bool, encoding: str) -> N
 @click.command()
 @options.model
 @click.option("--count", default=1, help="How many sentences.")
-@click.option("--prompt", default="", help="The words that each sentence starts with.")
+@click.option(
+    "--prompt",
+    default="",
+    type=options.typed,
+    metavar="TEXT",
+    help="The words that each sentence starts with.",
+)
 @click.option("--seed", type=int, help="The same seed gives the same sentences.")
 @click.option("--temperature", default=1.0, help="Lower is more predictable; 0 is greedy.")
 @click.option("--top-k", type=int, help="Draw only from this many likeliest words.")
@@ -75,7 +81,7 @@ def generate(model: "LanguageModel", count: int, **sampling: Any) -> None:
 
 @click.command()
 @options.model
-@click.argument("context")
+@click.argument("context", type=options.typed)
 @click.option("--top", default=10, help="How many words.")
 def predict(model: "LanguageModel", context: str, top: int) -> None:
     """Print the likeliest next words, with their probabilities.

@@ -5,7 +5,7 @@ import os
 import stat
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
@@ -77,5 +77,8 @@ def _opened(path: FilePath) -> Iterator[IO[bytes]]:
 
 def refuse_overwriting(output: FilePath, inputs: Iterable[FilePath]) -> None:
     for path in inputs:
-        same = os.path.isfile(output) and os.path.exists(path) and os.path.samefile(output, path)
+        same = False
+        with suppress(OSError):
+            read = os.fstat(sys.stdin.fileno()) if path == "-" else os.stat(path)
+            same = os.path.isfile(output) and os.path.samestat(os.stat(output), read)
         require(not same, f"{output} is also an input, and would be lost; choose another output")
