@@ -95,7 +95,9 @@ class NgramModel(LanguageModel):
         backoffs = contents.array("backoffs", np.float32, size=len(trie.offsets) - 1)
         backs_off, unseen = contents.description["backs_off"], contents.description["unseen_log10"]
         tables = Tables.of(trie, log10s, backoffs, backs_off, np.nan if unseen is None else unseen)
-        return cls.from_tables(vocabulary, tokenizer, tables, contents.description["settings"])
+        settings = contents.description["settings"]
+        require(isinstance(settings["smoothing"], str), "it is damaged (bad settings)")
+        return cls.from_tables(vocabulary, tokenizer, tables, settings)
 
     def contents(self) -> Contents:
         trie, log10s, backoffs, backs_off, unseen = self.tables

@@ -145,3 +145,7 @@ def test_a_string_that_is_not_unicode_text(tiny):
 def test_a_command_line_that_is_not_unicode_text(cli):
     cli("train", "t.txt", "--output", "m.ngk")
     assert "not valid" in cli("predict", "m.ngk", "caf\udce9", status=1)[1]
+
+
+def test_prose_makes_no_words_of_emoji():
+    assert nk.Prose().split("so \U0001f468\u200d\U0001f52c \u2764\ufe0f good") == ["so", "good"]

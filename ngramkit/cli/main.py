@@ -4,12 +4,15 @@ import gc
 import os
 import signal
 import sys
+import threading
 from typing import NoReturn
 
 import click
 
 from ngramkit.cli import editing, querying, reporting, terminal, training
 from ngramkit.errors import NgramError
+
+_INTERRUPTED = 128 + signal.SIGINT
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
@@ -66,18 +69,27 @@ def run(arguments: list[str]) -> int:
     except MemoryError:
         terminal.say("error: out of memory; lower --order or raise --min-count")
     except (click.Abort, KeyboardInterrupt):
-        return 128 + signal.SIGINT
+        return _INTERRUPTED
     else:
         return 0
     return 1
 
 
 def main() -> NoReturn:
-    # As an exception, a termination still removes half-written files.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    signal.signal(signal.SIGINT, _interrupt)
+    signal.signal(signal.SIGTERM, _interrupt)
     sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
     gc.set_threshold(100_000)  # Imports make many objects, and the work makes few.
     if status := run(sys.argv[1:]):
-        os._exit(status)  # Neither wait for worker threads nor flush into a closed pipe.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # It may be a closed pipe.
     gc.freeze()  # Or Python would spend a tenth of a second on tidying up.
-    sys.exit(0)
+    sys.exit(status)
+
+
+def _interrupt(*_: object) -> None:
+    """Stop by an exception, which removes half-written files, but wait for no thread's work."""
+    deadline = threading.Timer(0.8, os._exit, [_INTERRUPTED])
+    deadline.daemon = True
+    deadline.start()
+    sys.excepthook = lambda *_: sys.exit(_INTERRUPTED)  # Numba may turn it into another error.
+    raise KeyboardInterrupt

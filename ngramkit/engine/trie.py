@@ -16,6 +16,7 @@ from ngramkit.engine.arrays import Flags, Ids, Integers, frozen, index_type, int
 from ngramkit.engine.grouping import owners
 from ngramkit.engine.intrinsics import SCAN, choose, lowest_bit, prefetch, scan
 from ngramkit.engine.jit import helper, kernel
+from ngramkit.errors import require
 
 MAX_ORDER = 100
 BLOCK = 1 << 16  # N-grams whose temporaries fit in a core's cache.
@@ -113,7 +114,10 @@ class Trie(NamedTuple):
     def suffixes_by_order(self) -> Iterator[tuple[int, Integers]]:
         suffixes = None
         for order in range(2, self.order + 1):
-            yield order, (suffixes := self.suffixes(order, suffixes))
+            suffixes = self.suffixes(order, suffixes)
+            whole = suffixes.max(initial=0) < self.sizes[order - 2] or not len(suffixes)
+            require(whole, "the tables are damaged: an n-gram's suffix is missing")
+            yield order, suffixes
 
     def without_words(self, words: Integers, *, after_first: bool = False) -> Flags:
         """Which nodes have none of these words, or none after their first."""

@@ -28,11 +28,11 @@ class Level(NamedTuple):
 
 def levels(counts: Counts, smoothing: Smoothing) -> Iterator[Level]:
     """Each order from 1 up. Only two orders' suffixes are ever held."""
-    trie, suffixes = counts.trie, None
+    trie, suffixes, links = counts.trie, None, counts.trie.suffixes_by_order()
     for order in range(1, trie.order + 1):
         values, above = counts.values[trie.level(order)], None
         if order < trie.order and (smoothing.backs_off or smoothing.continuation_counts):
-            above = trie.suffixes(order + 1, suffixes)
+            above = next(links)[1]
         if above is not None and smoothing.continuation_counts:
             raw, values = values, np.zeros(len(values), values.dtype)
             tally(values, above)

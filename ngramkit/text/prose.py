@@ -125,7 +125,8 @@ def _token_pattern(keep_punctuation: bool, is_ascii: bool) -> Any:
     """For ASCII, `re` gives the same tokens as `regex` in half the time."""
     alone = r"[\p{Han}\p{Hiragana}\p{Katakana}\u30fc]"  # Scripts that do not space their words.
     letter = "[a-zA-Z0-9]" if is_ascii else rf"[[\p{{L}}\p{{N}}\p{{M}}\u200c\u200d]--{alone}]"
-    word = rf"{letter}+(?:(?:['-]|(?<=\d)[.,](?=\d)){letter}+)*"
+    start = "" if is_ascii else r"(?=[\p{L}\p{N}])"  # Emoji have marks and joiners too.
+    word = rf"{start}{letter}+(?:(?:['-]|(?<=\d)[.,](?=\d)){letter}+)*"
     options = [word, MARKER.pattern[1:-1], *([] if is_ascii else [alone + r"\p{M}*"])]
     pattern = "|".join([*options, r"\.{3}|--|\S"] if keep_punctuation else options)
     if is_ascii:
