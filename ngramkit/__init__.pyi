@@ -3,6 +3,7 @@ from . import kenlm as kenlm
 from . import plots as plots
 from . import smoothing as smoothing
 from . import study as study
+from . import tuning as tuning
 from .base import LanguageModel as LanguageModel
 from .counter import NgramCounter as NgramCounter
 from .errors import NgramError as NgramError
@@ -16,3 +17,4 @@ from .mixture import Mixture as Mixture
 from .model import NgramModel as NgramModel
 from .pruning import prune as prune
 from .text.prose import Prose as Prose
+from .tuning.recipe import tune as tune

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -32,12 +33,14 @@ class LanguageModel(ABC):
     tokenizer: Tokenizer
     order: int
     is_distribution: bool
+    lookback: int = 0  # How far back in a running text a cache can see, in places of a stream.
 
     @abstractmethod
-    def log10probs_of_ids(self, stream: Ids) -> tuple[Floats, Bytes]:
+    def log10probs_of_ids(self, stream: Ids, earlier: Ids | None = None) -> tuple[Floats, Bytes]:
         """For each place in a stream, its log10 probability and the longest known n-gram there.
 
-        The probability is NaN where an unsmoothed model has not seen the context.
+        The probability is NaN where an unsmoothed model has not seen the context. Sentences
+        stand alone, unless the stream that came `earlier` makes them part of a running text.
         """
 
     @abstractmethod
@@ -94,23 +97,37 @@ class LanguageModel(ABC):
         *,
         bos: bool = True,
         eos: bool = True,
-        keep_blank: bool = True,
+        running: bool = False,
         in_parallel: bool = True,
     ) -> Iterator[Scored]:
-        """Tokenized blocks, scored in order. In parallel, a few are read ahead."""
+        """Tokenized blocks, scored in order. In parallel, a few are read ahead.
 
-        def score(block: Block) -> Scored:
-            sentences = self.vocabulary.encode(block, bos=bos, eos=eos, keep_blank=keep_blank)
-            log10s, lengths = self.log10probs_of_ids(sentences.stream)
+        In a `running` text blank lines are not sentences, and caches carry on from line to line.
+        """
+
+        def score(place: tuple[Block, Ids | None]) -> Scored:
+            block, earlier = place
+            sentences = self.vocabulary.encode(block, bos=bos, eos=eos, keep_blank=not running)
+            log10s, lengths = self.log10probs_of_ids(sentences.stream, earlier)
             return Scored(
                 block, sentences, log10s, lengths, sentence_totals(log10s, sentences.bounds)
             )
 
         strays = StrayMarkers()
-        for scored in threads.imap(score, packed) if in_parallel else map(score, packed):
+        places = self.with_earlier(packed) if running else zip(packed, repeat(None))
+        for scored in threads.imap(score, places) if in_parallel else map(score, places):
             strays.note(scored.block, scored.sentences)
             yield scored
         strays.warn()
+
+    def with_earlier(self, packed: Iterable[Block]) -> Iterator[tuple[Block, Ids]]:
+        """Each block, with as much of its source's earlier stream as the model can see."""
+        earlier = nothing = np.empty(0, np.int32)
+        for block in packed:
+            earlier = nothing if block.first_line == 1 else earlier
+            yield block, earlier
+            if self.lookback:
+                earlier = np.append(earlier, self.vocabulary.encode(block).stream)[-self.lookback :]
 
     def distribution(self, context: Sentence = ()) -> Floats:
         """The probability of each word of `vocabulary` after a context."""
@@ -129,7 +146,7 @@ class LanguageModel(ABC):
         if not self.is_distribution:
             warn("this model's scores are not a distribution, so its perplexity is not a true one")
         tokenized = tokenized_blocks(text, self.tokenizer, encoding)
-        scored = self.score_blocks(tokenized, keep_blank=False)
+        scored = self.score_blocks(tokenized, running=True)
         return evaluation_of(scored, self.vocabulary.unknown, self.order, detail)
 
     def generate(

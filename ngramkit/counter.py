@@ -2,27 +2,27 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain
 from numbers import Integral
 from typing import Any, overload
 
 import numpy as np
 
+from ngramkit.corpus import Corpus
 from ngramkit.counts import OrderCounts
 from ngramkit.engine.arrays import Ids
 from ngramkit.engine.building import sum_counts
 from ngramkit.engine.counting import Counts, count_ngrams
 from ngramkit.engine.trie import MAX_ORDER
-from ngramkit.errors import require, require_whole, warn
+from ngramkit.errors import require, require_whole
 from ngramkit.formats.atomic import format_suffix, replacing
 from ngramkit.formats.count_files import format_counts, read_counts
 from ngramkit.formats.ngk import Contents, read_ngk, write_ngk
 from ngramkit.text.choosing import TokenizerLike, choose_tokenizer, restore_tokenizer
-from ngramkit.text.corpus import WordRule, read_corpus
-from ngramkit.text.prose import looks_like_prose
+from ngramkit.text.numbering import WordRule
 from ngramkit.text.reading import File, FilePath, read_blocks
-from ngramkit.text.sources import Text, tokenized_blocks
-from ngramkit.text.tokenizers import BEGIN, Tokenizer, Whitespace
+from ngramkit.text.sources import Text
+from ngramkit.text.tokenizers import BEGIN, Tokenizer
 from ngramkit.text.vocabulary import Vocabulary
 
 
@@ -50,23 +50,27 @@ class NgramCounter:
         vocabulary: FilePath | Iterable[str] | None = None,
         encoding: str = "utf-8",
     ) -> None:
-        require_whole("order", order, 1)
-        require(order <= MAX_ORDER, f"order can be at most {MAX_ORDER}, not {order}")
-        self.tokenizer = choose_tokenizer(tokenizer)
-        self.rule = word_rule(min_count, max_vocabulary, vocabulary, encoding)
-
-        blocks = tokenized_blocks(text, self.tokenizer, encoding)
-        first = list(islice(blocks, 2))
-        if self.tokenizer == Whitespace() and any(map(looks_like_prose, first)):
-            warn(
-                f"{first[0].source} looks like running prose, but is being read as one sentence a "
-                'line; consider --tokenizer prose (tokenizer="prose" in Python)'
-            )
-        corpus = read_corpus(chain(first, blocks), self.rule)
-        name = first[0].source if first else "the text"
-        require(len(corpus.stream), f"there is nothing to train on: {name} has no words")
-        self.vocabulary = corpus.vocabulary
+        require_whole("order", order, 1, MAX_ORDER)
+        corpus = Corpus(
+            text,
+            tokenizer=tokenizer,
+            min_count=min_count,
+            max_vocabulary=max_vocabulary,
+            vocabulary=vocabulary,
+            encoding=encoding,
+        )
+        self.vocabulary, self.tokenizer, self.rule = (
+            corpus.vocabulary,
+            corpus.tokenizer,
+            corpus.rule,
+        )
         self.counts = count_ngrams(corpus.stream, corpus.frequencies, int(order))
+
+    @classmethod
+    def from_corpus(cls, corpus: Corpus, order: int = 5) -> "NgramCounter":
+        require_whole("order", order, 1, MAX_ORDER)
+        counts = count_ngrams(corpus.stream, corpus.frequencies, int(order))
+        return cls.from_arrays(corpus.vocabulary, counts, corpus.tokenizer, corpus.rule)
 
     @classmethod
     def from_arrays(
@@ -145,7 +149,7 @@ class NgramCounter:
         encoding: str = "utf-8",
     ) -> "NgramCounter":
         """The counts as if these options had been given when counting."""
-        rule = word_rule(min_count, max_vocabulary, vocabulary, encoding)
+        rule = WordRule.of(min_count, max_vocabulary, vocabulary, encoding)
         if rule == WordRule():
             return self
         frequencies = self.counts.values[: self.vocabulary.begin + 1].astype(np.int64)
@@ -162,7 +166,7 @@ class NgramCounter:
             rule = self.rule._asdict() | {"vocabulary": self.rule.vocabulary is not None}
             about = {"kind": "counter", "tokenizer": self.tokenizer.settings(), "rule": rule}
             trie, values = self.counts
-            write_ngk(path, Contents.of(self.vocabulary, trie, about, counts=values))
+            write_ngk(path, Contents.of(self.vocabulary, about, **trie._asdict(), counts=values))
             return
         with replacing(path) as file:
             file.writelines(piece.data for piece in format_counts(self.vocabulary, self.counts))
@@ -177,8 +181,7 @@ class NgramCounter:
     ) -> "NgramCounter":
         """The sum of saved counters and count files, up to `order` if that is given."""
         require(files, "give at least one file of counts")
-        require_whole("order", 1 if order is None else order, 1)
-        require((order or 1) <= MAX_ORDER, f"order can be at most {MAX_ORDER}, not {order}")
+        require_whole("order", 1 if order is None else order, 1, MAX_ORDER)
         paths = [file for file in files if isinstance(file, str | os.PathLike)]
         saved = [path for path in paths if format_suffix(path) == ".ngk"]
         counters = [cls._load_ngk(path, order, tokenizer) for path in saved]
@@ -204,25 +207,14 @@ class NgramCounter:
                 trie, contents.array("counts", np.uint32, np.int64, size=len(trie.words))
             )
             given = vocabulary if about["rule"]["vocabulary"] else None
-            rule = word_rule(about["rule"]["min_count"], about["rule"]["max_vocabulary"], given, "")
+            rule = WordRule.of(
+                about["rule"]["min_count"], about["rule"]["max_vocabulary"], given, ""
+            )
             chosen = restore_tokenizer(about["tokenizer"], tokenizer)
             return cls.from_arrays(vocabulary, counts.truncated(order or trie.order), chosen, rule)
 
     def __repr__(self) -> str:
         return f"<NgramCounter: order {self.order}, {self.tokens:,} tokens, {self.vocabulary!r}>"
-
-
-def word_rule(
-    min_count: int,
-    max_vocabulary: int | None,
-    vocabulary: FilePath | Iterable[str] | None,
-    encoding: str,
-) -> WordRule:
-    require_whole("min_count", min_count, 1)
-    if max_vocabulary is not None:
-        require_whole("max_vocabulary", max_vocabulary, 1)
-    given = None if vocabulary is None else Vocabulary.given(vocabulary, encoding)
-    return WordRule(int(min_count), max_vocabulary and int(max_vocabulary), given)
 
 
 def _summed(vocabulary: Vocabulary, parts: list[tuple[Counts, Ids]]) -> Counts:

@@ -19,6 +19,7 @@ States = Sequence[int] | NDArray[Any]
 class Scorer(Protocol):
     vocabulary: Vocabulary
     order: int
+    lookback: int
 
     def log10probs_of_ids(self, stream: Ids) -> tuple[Floats, Bytes]: ...
     def distribution_of_ids(self, history: Ids) -> Floats: ...
@@ -36,6 +37,7 @@ class Decoder:
     def __init__(self, model: Scorer) -> None:
         self._model, self._vocabulary = model, model.vocabulary
         self._base = model.vocabulary.begin + 2
+        self._states = self._base ** (model.order - 1 + model.lookback)
         self.start = self.step_id(self.empty, model.vocabulary.begin)[1]
 
     def step(self, state: int, word: str) -> tuple[float, int]:
@@ -67,7 +69,7 @@ class Decoder:
         stream = np.array([NO_CONTEXT, *self._history(state), word], np.int32)
         log10s, lengths = self._model.log10probs_of_ids(stream)
         earlier = 0 if word == self._vocabulary.begin else int(state)
-        following = (earlier * self._base + word + 1) % self._base ** (self._model.order - 1)
+        following = (earlier * self._base + word + 1) % self._states
         return float(np.fmax(log10s[-1], -np.inf)), following, int(lengths[-1])
 
     def _steps(self, states: States, words: Ids) -> tuple[Floats, NDArray[Any]]:

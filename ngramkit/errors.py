@@ -2,6 +2,7 @@
 
 import warnings
 from numbers import Integral
+from typing import Any
 
 
 class NgramError(ValueError):
@@ -21,9 +22,11 @@ def require(condition: object, message: str) -> None:
         raise NgramError(message)
 
 
-def require_whole(name: str, value: object, least: int) -> None:
-    """Refuse an argument that is not a whole number from `least` up."""
+def require_whole(name: str, value: Any, least: int, most: int | None = None) -> None:
+    """Refuse an argument that is not a whole number from `least` up to `most`."""
     require(
         isinstance(value, Integral) and int(value) >= least,
         f"{name} must be a whole number from {least} up, not {value!r}",
     )
+    if most is not None:
+        require(value <= most, f"{name} can be at most {most:,}, not {value:,}")

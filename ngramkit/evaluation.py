@@ -12,7 +12,7 @@ from ngramkit.engine.padding import Sentences
 from ngramkit.engine.totals import add_up, unknown_fractions
 from ngramkit.errors import NgramError, require
 from ngramkit.text.blocks import Block
-from ngramkit.text.corpus import number_words
+from ngramkit.text.numbering import number_words
 from ngramkit.text.tokenizers import BEGIN
 from ngramkit.text.vocabulary import StrayMarkers
 

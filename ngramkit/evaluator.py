@@ -10,7 +10,7 @@ import numpy as np
 from ngramkit.base import LanguageModel
 from ngramkit.counter import NgramCounter
 from ngramkit.engine import threads
-from ngramkit.engine.arrays import Floats, Integers
+from ngramkit.engine.arrays import Floats, Ids, Integers
 from ngramkit.engine.padding import Sentences
 from ngramkit.engine.scoring import LN10
 from ngramkit.engine.totals import add_up, unknown_fractions
@@ -87,7 +87,8 @@ class Evaluator:
         models, vocabulary = list(self.models.values()), self._vocabulary
         order = max(model.order for model in models)
 
-        def rows(block: Block) -> tuple[Sentences, Floats, Integers]:
+        def rows(places: tuple[tuple[Block, Ids], ...]) -> tuple[Sentences, Floats, Integers]:
+            block = places[0][0]
             sentences = vocabulary.encode(block)
             stream = sentences.stream
             predicted = np.flatnonzero(stream != vocabulary.begin)
@@ -95,16 +96,17 @@ class Evaluator:
                 np.empty((len(models), len(predicted))),
                 np.zeros(len(stream), np.uint8),
             )
-            for column, model in zip(values, models, strict=True):
+            for column, model, (_, earlier) in zip(values, models, places, strict=True):
                 same = model.vocabulary == vocabulary
                 own = stream if same else model.vocabulary.encode(block).stream
-                log10s, lengths = model.log10probs_of_ids(own)
+                log10s, lengths = model.log10probs_of_ids(own, earlier)
                 np.fmax(np.exp(LN10 * log10s[predicted]), 0, out=column)
                 np.maximum(longest, lengths * (own != model.vocabulary.unknown), out=longest)
             return sentences, values, add_up(stream, log10s, longest, vocabulary.unknown, order)[1]
 
         blocks, strays = list(tokenized_blocks(text, self.tokenizer, encoding)), StrayMarkers()
-        results = threads.run(rows, blocks, "Scoring")
+        places = zip(*(model.with_earlier(blocks) for model in models), strict=True)
+        results = threads.run(rows, list(places), "Scoring")
         require(any(values.size for _, values, _ in results), "the text has no words to evaluate")
         sentences, values, histograms = zip(*results, strict=True)
         for block, found in zip(blocks, sentences, strict=True):

@@ -12,6 +12,7 @@ from ngramkit.model import NgramModel
 from ngramkit.text.choosing import TokenizerLike, choose_tokenizer, restore_tokenizer
 from ngramkit.text.reading import File, name_of, opening_of
 from ngramkit.text.tokenizers import Tokenizer
+from ngramkit.tuning import CacheModel, GatedMixture, ViewModel
 
 _KENLM_BINARY = b"mmap lm "
 
@@ -59,8 +60,15 @@ def _restore(contents: Contents, tokenizer: Tokenizer) -> LanguageModel:
         case "ngram":
             return NgramModel.from_contents(contents, tokenizer)
         case "mixture":
-            parts = [contents.part(str(n), part) for n, part in enumerate(description["parts"])]
-            return Mixture([_restore(part, tokenizer) for part in parts], description["weights"])
+            parts = [_restore(part, tokenizer) for part in contents.parts()]
+            return Mixture(parts, description["weights"])
+        case "view":
+            return ViewModel.from_contents(contents, tokenizer)
+        case "cache":
+            return CacheModel.from_contents(contents, tokenizer)
+        case "gated":
+            parts = [_restore(part, tokenizer) for part in contents.parts()]
+            return GatedMixture.from_parts(contents, parts)
         case "counter":
             raise NgramError("it holds counts; make a model of them with train --counts")
         case kind:

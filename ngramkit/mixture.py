@@ -37,9 +37,11 @@ class Part(NamedTuple):
             model, np.append(ids, np.int32(-1)), len(vocabulary) - len(model.vocabulary) + 1
         )
 
-    def probabilities(self, stream: Ids) -> tuple[Floats, Bytes]:
+    def probabilities(self, stream: Ids, earlier: Ids | None = None) -> tuple[Floats, Bytes]:
         own = self.ids[stream]
-        log10s, lengths = self.model.log10probs_of_ids(own)
+        log10s, lengths = self.model.log10probs_of_ids(
+            own, None if earlier is None else self.ids[earlier]
+        )
         return self._shared(np.exp(LN10 * log10s), own), lengths
 
     def distribution(self, history: Ids) -> Floats:
@@ -68,6 +70,7 @@ class Mixture(LanguageModel):
             weights=frozen(checked_weights(weights, len(models))),
             vocabulary=reduce(Vocabulary.union, (model.vocabulary for model in models)),
             order=max(model.order for model in models),
+            lookback=max(model.lookback for model in models),
             is_distribution=all(model.is_distribution for model in models),
         )
 
@@ -78,12 +81,13 @@ class Mixture(LanguageModel):
         """The mixture whose weights EM fits on a dev text."""
         equal = cls(models, np.ones(len(models)) / len(models))
 
-        def rows(block: Block) -> Floats:
-            stream = equal.vocabulary.encode(block).stream
-            columns = [part.probabilities(stream)[0] for part, _ in equal._parts]
+        def rows(place: tuple[Block, Ids]) -> Floats:
+            stream = equal.vocabulary.encode(place[0]).stream
+            columns = [part.probabilities(stream, place[1])[0] for part, _ in equal._parts]
             return np.fmax(columns, 0)[:, stream != equal.vocabulary.begin]
 
-        parts = list(threads.imap(rows, tokenized_blocks(dev, equal.tokenizer, encoding)))
+        blocks = tokenized_blocks(dev, equal.tokenizer, encoding)
+        parts = list(threads.imap(rows, equal.with_earlier(blocks)))
         require(
             any(part.size for part in parts),
             "there is nothing to fit on: the dev text has no words",
@@ -95,9 +99,9 @@ class Mixture(LanguageModel):
         pairs = zip(self.models, self.weights, strict=True)
         return [(Part.of(model, self.vocabulary), weight) for model, weight in pairs if weight]
 
-    def log10probs_of_ids(self, stream: Ids) -> tuple[Floats, Bytes]:
+    def log10probs_of_ids(self, stream: Ids, earlier: Ids | None = None) -> tuple[Floats, Bytes]:
         answers, lengths = zip(
-            *(part.probabilities(stream) for part, _ in self._parts), strict=True
+            *(part.probabilities(stream, earlier) for part, _ in self._parts), strict=True
         )
         with np.errstate(divide="ignore"):
             log10s = np.log10(self._mix(answers))
@@ -117,10 +121,7 @@ class Mixture(LanguageModel):
 
     def contents(self) -> Contents:
         parts = [model.contents() for model in self.models]
-        arrays = {k: v for n, part in enumerate(parts) for k, v in part.nested(str(n)).items()}
-        descriptions = [part.description for part in parts]
-        weights = self.weights.tolist()
-        return Contents({"kind": "mixture", "weights": weights, "parts": descriptions}, arrays)
+        return Contents.of_parts(parts, {"kind": "mixture", "weights": self.weights.tolist()})
 
     def info(self) -> dict[str, Any]:
         return {

@@ -107,14 +107,15 @@ class NgramModel(LanguageModel):
             "unseen_log10": None if np.isnan(unseen) else unseen,
             "settings": self.settings,
         }
-        return Contents.of(self.vocabulary, trie, description, log10s=log10s, backoffs=backoffs)
+        arrays = {**trie._asdict(), "log10s": log10s, "backoffs": backoffs}
+        return Contents.of(self.vocabulary, description, **arrays)
 
     def info(self) -> dict[str, Any]:
         sizes = {"order": self.order, "vocabulary": len(self.vocabulary)}
         tokenizer = self.tokenizer.settings()
         return {**sizes, "ngrams": self.tables.trie.sizes, "tokenizer": tokenizer, **self.settings}
 
-    def log10probs_of_ids(self, stream: Ids) -> tuple[Floats, Bytes]:
+    def log10probs_of_ids(self, stream: Ids, earlier: Ids | None = None) -> tuple[Floats, Bytes]:
         return scoring.score(self.tables, stream)
 
     def distribution_of_ids(self, history: Ids) -> Floats:

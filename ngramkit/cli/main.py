@@ -32,6 +32,7 @@ def ngramkit() -> None:
 for command in (
     reporting.report,
     training.train,
+    training.tune,
     training.count,
     querying.evaluate,
     querying.score,

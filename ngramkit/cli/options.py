@@ -55,13 +55,16 @@ tokenizing: Callable[[Any], Any] = together(
     ),
 )
 
-counting: Callable[[Any], Any] = together(
-    click.option("--order", type=int, help="The length of the longest n-grams.  [default: 5]"),
+reading: Callable[[Any], Any] = together(
     tokenizing,
     click.option("--min-count", default=1, help="Rarer words become <unk>."),
     click.option("--max-vocabulary", type=int, help="Keep only this many of the commonest words."),
     click.option("--vocabulary", type=INPUT, help="The words to keep, one a line."),
     encoding,
+)
+counting: Callable[[Any], Any] = together(
+    click.option("--order", type=int, help="The length of the longest n-grams.  [default: 5]"),
+    reading,
 )
 
 

@@ -78,6 +78,30 @@ def train(
 
 
 @click.command()
+@options.texts
+@click.option("--dev", required=True, type=options.INPUT, help="The text to fit the weights on.")
+@options.output
+@click.option("--cache", is_flag=True, help="Also favour the words of the preceding sentences.")
+@options.reading
+def tune(texts: tuple[str, ...], dev: str, output: str, **tuning: Any) -> None:
+    """Fit the best model that counts can give: Kneser-Ney, skips and word classes, mixed.
+
+    \b
+    Examples:
+      ngramkit tune train.txt --dev dev.txt --output tuned.ngk
+      ngramkit tune train.txt --dev dev.txt --cache --output cached.ngk
+    """
+    from ngramkit.base import names_arpa
+    from ngramkit.tuning import recipe
+
+    options.check_output(output, [*texts, dev, tuning["vocabulary"]])
+    require(not names_arpa(output), "ARPA cannot hold a tuned model; save it as .ngk")
+    tokenizer = options.take_tokenizer(tuning, "whitespace")
+    text, held_out = map(options.source, texts), options.source(dev)
+    recipe.tune(list(text), dev=held_out, tokenizer=tokenizer, **tuning).save(output)
+
+
+@click.command()
 @click.option(
     "--output", default="-", help="A count file, or an .ngk file to keep the settings too."
 )

@@ -78,23 +78,36 @@ class TrieBuilder:
 
     def _taller(self, keys: Integers) -> tuple[Trie, Integers]:
         trie, nodes = self.trie, len(self.trie.words)
-        key_bits = trie.sizes[-1].bit_length() + self._bits
-        require(key_bits <= 63, "the n-grams of one order times the words must be under 2**61")
         words = np.empty(nodes + len(keys), np.int32)
         offsets = np.empty(nodes + 1, index_type(len(words)))
-        places = np.empty(len(keys), offsets.dtype)
         words[:nodes], offsets[: len(trie.offsets)] = trie.words, trie.offsets
-        top = offsets[trie.starts[-2] :]
-        order, blocks, distinct = _argsort(keys, key_bits)
-        firsts = nodes + np.cumsum([0, *distinct])
+        places = _branch(keys, self._bits, nodes, words, offsets[trie.starts[-2] :])
+        return Trie.of(words[: offsets[-1]], offsets, [*trie.starts, offsets[-1]]), places
 
-        def append(index: int) -> None:
-            start, stop = blocks[index].start, blocks[index].stop
-            _append(keys, order, start, stop, self._bits, firsts[index], nodes, words, top, places)
 
-        threads.run(append, range(len(blocks)))
-        top[(keys[order[-1]] >> self._bits) + 1 if len(keys) else 0 :] = total = firsts[-1]
-        return Trie.of(words[:total], offsets, [*trie.starts, total]), places
+def branches(parents: Integers, labels: Ids, count: int) -> tuple[Trie, Integers]:
+    """One step of a trie, from `count` parents to their distinct labels, and each pair's place."""
+    bits = int(labels.max(initial=0)).bit_length()
+    words, offsets = np.empty(len(labels), np.int32), np.empty(count + 1, index_type(len(labels)))
+    places = _branch(parents.astype(np.int64) << bits | labels, bits, 0, words, offsets)
+    return Trie.of(words[: offsets[-1]].copy(), offsets, [0]), places
+
+
+def _branch(keys: Integers, bits: int, first: int, words: Ids, offsets: Integers) -> Integers:
+    """Make a node of each distinct key, from `first` on. Returns each key's place among them."""
+    key_bits = (len(offsets) - 1).bit_length() + bits
+    require(key_bits <= 63, "the n-grams of one order times the words must be under 2**61")
+    places = np.empty(len(keys), offsets.dtype)
+    order, blocks, distinct = _argsort(keys, key_bits)
+    nodes = first + np.cumsum([0, *distinct])
+
+    def append(index: int) -> None:
+        start, stop = blocks[index].start, blocks[index].stop
+        _append(keys, order, start, stop, bits, nodes[index], first, words, offsets, places)
+
+    threads.run(append, range(len(blocks)))
+    offsets[(keys[order[-1]] >> bits) + 1 if len(keys) else 0 :] = nodes[-1]
+    return places
 
 
 def _argsort(keys: Integers, key_bits: int) -> tuple[Integers, list[slice], list[int]]:

@@ -1,5 +1,6 @@
 """Sums over groups, which NumPy does slowly or only while holding the GIL."""
 
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -52,6 +53,14 @@ def tally(counts: Integers, indexes: Integers) -> None:
     for at in range(len(indexes)):
         prefetch(counts, indexes[min(at + 48, len(indexes) - 1)])
         counts[indexes[at]] += 1
+
+
+def runs(bounds: Integers, size: int, first: int = 0) -> list[slice]:
+    """The groups, numbered from `first`, cut into runs of about `size` members or groups."""
+    marks = np.arange(int(bounds[0]), int(bounds[-1]), size, dtype=bounds.dtype)
+    count = len(bounds) - 1
+    edges = sorted({*bounds.searchsorted(marks).tolist(), *range(0, count, 4 * size), count})
+    return [slice(first + start, first + stop) for start, stop in pairwise(edges)]
 
 
 class Contexts:

@@ -6,14 +6,13 @@ arrays indexed by node.
 """
 
 from collections.abc import Iterator
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ngramkit.engine import threads
 from ngramkit.engine.arrays import Flags, Ids, Integers, frozen, index_type, integer, slices
-from ngramkit.engine.grouping import owners
+from ngramkit.engine.grouping import owners, runs
 from ngramkit.engine.intrinsics import SCAN, choose, lowest_bit, prefetch, scan
 from ngramkit.engine.jit import helper, kernel
 from ngramkit.errors import require
@@ -61,11 +60,8 @@ class Trie(NamedTuple):
 
     def context_blocks(self, order: int) -> list[slice]:
         """The order below, cut into runs that each have about a block of children."""
-        contexts, level = self.level(order - 1), self.level(order)
-        marks = np.arange(level.start + BLOCK, level.stop, BLOCK, dtype=self.offsets.dtype)
-        cuts = contexts.start + np.searchsorted(self.offsets[contexts], marks)
-        edges = sorted({contexts.start, *cuts.tolist(), contexts.stop})
-        return [slice(start, stop) for start, stop in pairwise(edges)]
+        contexts = self.level(order - 1)
+        return runs(self.bounds(contexts), BLOCK, contexts.start)
 
     def find(self, parents: Integers, words: Ids) -> Integers:
         """Each parent's child by that word. It is -1 where there is none, or the parent is -1."""

@@ -18,7 +18,7 @@ from ngramkit.engine.splitting import Tokens
 from ngramkit.errors import NgramError, require
 from ngramkit.formats.arpa_sections import Outline
 from ngramkit.text.blocks import Block
-from ngramkit.text.corpus import WordRule
+from ngramkit.text.numbering import WordRule
 from ngramkit.text.reading import File, check_text, name_of, read_blocks
 from ngramkit.text.tokenizers import BEGIN, END
 from ngramkit.text.vocabulary import Vocabulary

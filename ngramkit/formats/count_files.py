@@ -17,7 +17,7 @@ from ngramkit.engine.printing import count_lines
 from ngramkit.engine.trie import MAX_ORDER
 from ngramkit.errors import NgramError, require, warn
 from ngramkit.text.blocks import Block
-from ngramkit.text.corpus import WordRule
+from ngramkit.text.numbering import WordRule
 from ngramkit.text.vocabulary import MARKERS, Vocabulary
 
 _END, _BEGIN = 0, 2  # As MARKERS numbers them.

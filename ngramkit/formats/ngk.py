@@ -33,16 +33,30 @@ class Contents(NamedTuple):
     arrays: dict[str, NDArray[Any]]
 
     @staticmethod
-    def of(
-        vocabulary: Vocabulary, trie: Trie, description: dict[str, Any], **arrays: Any
-    ) -> "Contents":
+    def of(vocabulary: Vocabulary, description: dict[str, Any], **arrays: Any) -> "Contents":
         spellings = np.frombuffer(vocabulary.spellings, np.uint8)
-        return Contents(description, {"vocabulary": spellings, **trie._asdict(), **arrays})
+        return Contents(description, {"vocabulary": spellings, **arrays})
+
+    @staticmethod
+    def of_parts(parts: list["Contents"], description: dict[str, Any], **arrays: Any) -> "Contents":
+        for number, part in enumerate(parts):
+            arrays |= {f"{number}.{name}": array for name, array in part.arrays.items()}
+        return Contents({**description, "parts": [part.description for part in parts]}, arrays)
+
+    def parts(self) -> Iterator["Contents"]:
+        for number, description in enumerate(self.description["parts"]):
+            inside = (name for name in self.arrays if name.startswith(f"{number}."))
+            yield Contents(description, {n.split(".", 1)[1]: self.arrays[n] for n in inside})
 
     def array(self, name: str, *dtypes: type[np.generic], size: int | None = None) -> NDArray[Any]:
         array = self.arrays[name]
         _check(array.dtype in dtypes and size in (None, len(array)), name)
         return array
+
+    def ids(self, name: str, limit: int, size: int | None = None) -> NDArray[np.int32]:
+        ids = self.array(name, np.int32, size=size)
+        _check(ids.view(np.uint32).max(initial=0) < limit, name)
+        return ids
 
     def vocabulary(self) -> Vocabulary:
         spellings = self.array("vocabulary", np.uint8).tobytes()
@@ -55,20 +69,18 @@ class Contents(NamedTuple):
         size, starts = vocabulary.begin + 1, self.array("starts", np.int64)
         _check(2 <= len(starts) <= MAX_ORDER + 1 and list(starts[:2]) == [0, size], "starts")
         _check(_ascends(starts), "starts")
-        words = self.array("words", np.int32, size=starts[-1])
+        words = self.ids("words", size, starts[-1])
         offsets = self.array("offsets", np.uint32, np.int64, size=starts[-2] + 1)
-        _check(words.view(np.uint32).max() < size and _ascends(words[:size]), "words")
+        _check(_ascends(words[:size]), "words")
         _check(_ascends(offsets) and np.array_equal(offsets[starts[:-1]], starts[1:]), "offsets")
         return Trie.of(words, offsets, starts)
 
-    def nested(self, name: str) -> dict[str, NDArray[Any]]:
-        """The arrays, named for storing inside other contents."""
-        return {f"{name}.{key}": array for key, array in self.arrays.items()}
-
-    def part(self, name: str, description: dict[str, Any]) -> "Contents":
-        """The inverse of `nested`."""
-        inside = (key for key in self.arrays if key.startswith(f"{name}."))
-        return Contents(description, {key[len(name) + 1 :]: self.arrays[key] for key in inside})
+    def branches(self, name: str, parents: int, limit: int) -> Trie:
+        """One step of a trie, from that many parents by labels below `limit`."""
+        words = self.ids(f"{name}.words", limit)
+        offsets = self.array(f"{name}.offsets", np.uint32, np.int64, size=parents + 1)
+        _check(_ascends(offsets) and (offsets[0], offsets[-1]) == (0, len(words)), name)
+        return Trie.of(words, offsets, [0])
 
 
 def is_ngk(opening: bytes) -> bool:

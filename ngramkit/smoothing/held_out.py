@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ngramkit.engine.arrays import Flags, Floats, Ids, Integers
+from ngramkit.engine.arrays import Flags, Floats, Ids, Integers, slices
 from ngramkit.engine.scoring import match
-from ngramkit.engine.trie import Trie
+from ngramkit.engine.trie import BLOCK, Trie
 
 
 class HeldOutOrder(NamedTuple):
@@ -23,10 +23,16 @@ class HeldOutOrder(NamedTuple):
         return self.lows < self.highs
 
     def context_sum(self, of: Callable[[Integers], Integers | Flags]) -> Floats:
-        """A function of the counts, summed over the token's context."""
-        running = np.concatenate([[0], np.cumsum(of(self.order_counts), dtype=np.int64)])
-        sums: Floats = (running[self.highs] - running[self.lows]).astype(np.float64)
-        return sums
+        """A function of the counts, with one row or more, summed over the token's context."""
+        ends, which = np.unique([self.lows, self.highs], return_inverse=True)
+        running = np.zeros((*of(self.order_counts[:0]).shape[:-1], len(ends)))
+        before = running[..., :1].copy()
+        for block in slices(0, len(self.order_counts), BLOCK):
+            sums = before + of(self.order_counts[block]).cumsum(axis=-1, dtype=np.int64)
+            inside = slice(*ends.searchsorted([block.start + 1, block.stop + 1]))
+            running[..., inside], before = sums[..., ends[inside] - block.start - 1], sums[..., -1:]
+        lows, highs = which.reshape(2, -1)
+        return running[..., highs] - running[..., lows]
 
 
 class HeldOut(NamedTuple):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ngramkit.engine.arrays import Floats
-from ngramkit.errors import require, require_whole
+from ngramkit.errors import require_whole
 from ngramkit.smoothing.base import BackedOff
 from ngramkit.smoothing.ngrams import Ngrams, OrderSummary
 
@@ -23,8 +23,7 @@ class Katz(BackedOff):
     cutoff: int = 5
 
     def __post_init__(self) -> None:
-        require_whole("cutoff", self.cutoff, 1)
-        require(self.cutoff <= 1000, f"cutoff can be at most 1000, not {self.cutoff}")
+        require_whole("cutoff", self.cutoff, 1, 1000)
 
     def estimate(self, summary: OrderSummary) -> list[float]:
         n, k = summary.counts_of_counts(), self.cutoff

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ngramkit.engine.arrays import Floats
+from ngramkit.engine.arrays import Flags, Floats, Integers
 from ngramkit.errors import require
 from ngramkit.smoothing.absolute import single_discount
 from ngramkit.smoothing.base import Interpolated
+from ngramkit.smoothing.held_out import HeldOut
 from ngramkit.smoothing.ngrams import Ngrams, OrderSummary
 
 
@@ -53,3 +54,40 @@ class KneserNey(Interpolated):
     def keep(self, ngrams: Ngrams) -> Floats:
         discounts = np.array([0, *ngrams.estimate]).take(ngrams.counts, mode="clip")
         return (ngrams.counts - discounts) / ngrams.context_total  # type: ignore[no-any-return]
+
+    def tuned(self, held_out: HeldOut) -> "KneserNey":
+        """The discounts under which the dev text is likeliest, found by L-BFGS."""
+        from scipy.optimize import minimize
+
+        # Each order's recursion is linear in its discounts. Unseen contexts pass p on as it is.
+        terms = []
+        for order in held_out.orders:
+            total = np.maximum(order.context_sum(np.abs), 1)
+            own = _bands(order.counts) / total
+            terms.append((order.counts / total, own, order.context_sum(_bands) / total))
+        width = 3 if self.modified else 1
+
+        def loss(flat: Floats) -> tuple[float, Floats]:
+            p = np.full(len(held_out.orders[0].counts), 1 / held_out.vocabulary_size)
+            steps = []
+            for discounts, order, (frequency, own, others) in zip(
+                flat.reshape(-1, width) * np.ones(3), held_out.orders, terms, strict=True
+            ):
+                weight = discounts @ others + ~order.context_seen
+                steps.append((others * p - own, weight))
+                p = frequency - discounts @ own + weight * p
+            slopes, pull = [], -1 / (p * len(p))
+            for effect, weight in reversed(steps):
+                slopes.append((effect @ pull).reshape(width, -1).sum(axis=1))
+                pull = pull * weight
+            return -np.log(p).mean(), np.concatenate(slopes[::-1])
+
+        bounds = [(0.01, 1), (0.01, 2), (0.01, 3)][:width] * len(terms)
+        best = minimize(loss, np.array(bounds)[:, 1] / 2, jac=True, bounds=bounds, tol=1e-9).x
+        discounts = (best.reshape(-1, width) * np.ones(3)).round(5).tolist()
+        return KneserNey(modified=self.modified, discounts=discounts)
+
+
+def _bands(counts: Integers) -> Flags:
+    """Which of the three discounts each count gives up."""
+    return np.array([counts == 1, counts == 2, counts >= 3])

@@ -12,14 +12,10 @@ from ngramkit.engine.grouping import tally
 from ngramkit.engine.lexicon import GrowingLexicon, look_up
 from ngramkit.engine.padding import pad
 from ngramkit.engine.splitting import Tokens
+from ngramkit.errors import require_whole
 from ngramkit.text.blocks import Block
+from ngramkit.text.reading import FilePath
 from ngramkit.text.vocabulary import MARKERS, StrayMarkers, Vocabulary, select
-
-
-class Corpus(NamedTuple):
-    vocabulary: Vocabulary
-    stream: Ids
-    frequencies: Integers  # By id.
 
 
 class WordRule(NamedTuple):
@@ -28,6 +24,19 @@ class WordRule(NamedTuple):
     min_count: int = 1
     max_vocabulary: int | None = None
     vocabulary: Vocabulary | None = None
+
+    @staticmethod
+    def of(
+        min_count: int,
+        max_vocabulary: int | None,
+        vocabulary: FilePath | Iterable[str] | None,
+        encoding: str,
+    ) -> "WordRule":
+        require_whole("min_count", min_count, 1)
+        if max_vocabulary is not None:
+            require_whole("max_vocabulary", max_vocabulary, 1)
+        given = None if vocabulary is None else Vocabulary.given(vocabulary, encoding)
+        return WordRule(int(min_count), max_vocabulary and int(max_vocabulary), given)
 
     def apply(self, spellings: bytes, frequencies: Integers) -> tuple[Vocabulary, Ids]:
         """The vocabulary for words with these frequencies, and the id that each gets in it."""
@@ -51,7 +60,8 @@ class WordRule(NamedTuple):
         return keep
 
 
-def read_corpus(blocks: Iterable[Block], rule: WordRule) -> Corpus:
+def read_stream(blocks: Iterable[Block], rule: WordRule) -> tuple[Vocabulary, Ids, Integers]:
+    """The vocabulary, the padded stream, and how often each id is in it."""
     strays = StrayMarkers()
     spellings, pieces = number_words(blocks, strays)
     strays.warn()
@@ -69,7 +79,7 @@ def read_corpus(blocks: Iterable[Block], rule: WordRule) -> Corpus:
 
     threads.run(renumber, range(len(pieces)))
     frequencies = np.bincount(ids, met, vocabulary.begin + 1).astype(np.int64)
-    return Corpus(vocabulary, stream, frequencies)
+    return vocabulary, stream, frequencies
 
 
 def number_words(

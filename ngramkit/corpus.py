@@ -1,0 +1,44 @@
+"""A training text, read once and held as ids."""
+
+from collections.abc import Iterable
+from itertools import chain, islice
+
+from ngramkit.errors import require, warn
+from ngramkit.text.choosing import TokenizerLike, choose_tokenizer
+from ngramkit.text.numbering import WordRule, read_stream
+from ngramkit.text.prose import looks_like_prose
+from ngramkit.text.reading import FilePath, name_of
+from ngramkit.text.sources import Text, tokenized_blocks
+from ngramkit.text.tokenizers import Whitespace
+
+
+class Corpus:
+    """What counters and other models are made from. The options are `NgramCounter`'s."""
+
+    def __init__(
+        self,
+        text: Text,
+        *,
+        tokenizer: TokenizerLike = "whitespace",
+        min_count: int = 1,
+        max_vocabulary: int | None = None,
+        vocabulary: FilePath | Iterable[str] | None = None,
+        encoding: str = "utf-8",
+    ) -> None:
+        self.tokenizer = choose_tokenizer(tokenizer)
+        self.rule = WordRule.of(min_count, max_vocabulary, vocabulary, encoding)
+        blocks = tokenized_blocks(text, self.tokenizer, encoding)
+        first = list(islice(blocks, 2))
+        if self.tokenizer == Whitespace() and any(map(looks_like_prose, first)):
+            warn(
+                f"{first[0].source} looks like running prose, but is being read as one sentence a "
+                'line; consider --tokenizer prose (tokenizer="prose" in Python)'
+            )
+        self.vocabulary, self.stream, self.frequencies = read_stream(
+            chain(first, blocks), self.rule
+        )
+        name = first[0].source if first else name_of(text)
+        require(len(self.stream), f"there is nothing to train on: {name} has no words")
+
+    def __repr__(self) -> str:
+        return f"<Corpus: {self.frequencies[:-1].sum():,} tokens, {self.vocabulary!r}>"

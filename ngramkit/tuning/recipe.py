@@ -1,0 +1,67 @@
+"""The best model that counts can give, in one call."""
+
+from typing import Any
+
+from ngramkit.corpus import Corpus
+from ngramkit.counter import NgramCounter
+from ngramkit.engine import threads
+from ngramkit.errors import require
+from ngramkit.text.sources import Text, Tokenized, tokenized_blocks
+from ngramkit.tuning.cache import CacheModel
+from ngramkit.tuning.classes import Feature, WordClasses
+from ngramkit.tuning.component import Component
+from ngramkit.tuning.gated import GatedMixture
+from ngramkit.tuning.views import ViewModel
+
+_WORDS = {"kneser-ney": [1, 2, 3, 4], "skip 1": [2, 3, 4], "skip 2": [1, 3, 4]}
+# The number of classes; whether the class is predicted first; and the context, as the class (c) or
+# word (w) at each distance. Each model has classes of its own, so that their mistakes differ.
+_CLASSES = [
+    (500, True, "c1 c2 c3"),
+    (300, True, "c1 w1 c2 w2"),
+    (200, True, "c1 c2 c3"),
+    (150, False, "c1 c2 w3"),
+    (110, False, "c1 c2 c3 c4"),
+    (80, True, "c1 c2 w1 c3"),
+    (60, False, "c1 w2 c3"),
+    (40, False, "c1 w1 c2 w2"),
+    (25, True, "c1 c2 w1 c3"),
+]
+_CACHES = {
+    "short cache": (1, 0.99),
+    "long cache": (1, 0.998),
+    "bigram cache": (2, 0.999),
+    "trigram cache": (3, 0.999),
+}
+
+
+def tune(
+    text: Text, *, dev: Text, cache: bool = False, encoding: str = "utf-8", **options: Any
+) -> GatedMixture:
+    """Kneser-Ney, skip and class models of a text, mixed by weights that are fitted on `dev`.
+
+    With `cache`, a token's probability also depends on the sentences before it. The other options
+    are `NgramCounter`'s, for the tokenizer and the vocabulary.
+    """
+    corpus = Corpus(text, encoding=encoding, **options)
+    held_out = Tokenized(tokenized_blocks(dev, corpus.tokenizer, encoding))
+    require(held_out, "there is nothing to fit on: the dev text has no words")
+    return GatedMixture(components(corpus, cache=cache), held_out)
+
+
+def components(corpus: Corpus, *, cache: bool = False) -> dict[str, Component]:
+    """The models that `tune` mixes, by name."""
+    bigrams = NgramCounter.from_corpus(corpus, 2)
+
+    def class_model(plan: tuple[int, bool, str]) -> ViewModel:
+        count, predicts_class, context = plan
+        classes = WordClasses(bigrams, count)
+        features = [Feature(int(f[1]), classes if f[0] == "c" else None) for f in context.split()]
+        return ViewModel(corpus, features, predict=classes if predicts_class else None)
+
+    parts: dict[str, Component] = {name: ViewModel(corpus, view) for name, view in _WORDS.items()}
+    for plan, model in zip(_CLASSES, threads.run(class_model, _CLASSES, "Tuning"), strict=True):
+        parts[f"{plan[0]} classes"] = model
+    if cache:
+        parts |= {name: CacheModel(corpus, n, decay=decay) for name, (n, decay) in _CACHES.items()}
+    return parts
