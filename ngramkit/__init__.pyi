@@ -4,6 +4,12 @@ from . import plots as plots
 from . import smoothing as smoothing
 from . import study as study
 from . import tuning as tuning
+from .applications.classifying import NgramClassifier as NgramClassifier
+from .applications.documents import entropy_differences as entropy_differences
+from .applications.documents import perplexities as perplexities
+from .applications.filtering import filter_documents as filter_documents
+from .applications.ranking import QueryLikelihood as QueryLikelihood
+from .applications.ranking import Similarity as Similarity
 from .base import LanguageModel as LanguageModel
 from .counter import NgramCounter as NgramCounter
 from .errors import NgramError as NgramError
@@ -17,4 +23,5 @@ from .mixture import Mixture as Mixture
 from .model import NgramModel as NgramModel
 from .pruning import prune as prune
 from .text.prose import Prose as Prose
+from .text.subwords import Subwords as Subwords
 from .tuning.recipe import tune as tune

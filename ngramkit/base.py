@@ -15,11 +15,12 @@ from ngramkit.engine.padding import sentence_totals
 from ngramkit.engine.splitting import BREAK, NUL, SPACE
 from ngramkit.errors import NgramError, require, require_whole, warn
 from ngramkit.evaluation import Evaluation, Scored, evaluation_of
-from ngramkit.formats.atomic import format_suffix
+from ngramkit.formats.atomic import format_suffix, replacing
 from ngramkit.formats.ngk import Contents, write_ngk
 from ngramkit.generation import Sampling, likeliest
 from ngramkit.text import blocks
 from ngramkit.text.blocks import Block
+from ngramkit.text.pieces import Pieces
 from ngramkit.text.reading import FilePath
 from ngramkit.text.sources import Sentence, Text, as_sentence, batches, iterate, tokenized_blocks
 from ngramkit.text.tokenizers import BEGIN, Tokenizer, Whitespace
@@ -190,11 +191,14 @@ class LanguageModel(ABC):
             )
             return
         self._save_arpa(path)
+        name = self.tokenizer.name
+        if isinstance(self.tokenizer, Pieces) and str(path) != "-":
+            with replacing(name := f"{path}{self.tokenizer.suffix}") as file:
+                file.write(self.tokenizer.file())
         if self.tokenizer != Whitespace():
             warn(
-                f"ARPA holds no tokenizer. Give this model's ({self.tokenizer.name}) again on "
-                "loading, and prepare text for other tools with: ngramkit tokenize --tokenizer "
-                f"{self.tokenizer.name} TEXT"
+                f"ARPA holds no tokenizer. Give this model's ({name}) again on loading, and "
+                f"prepare text for other tools with: ngramkit tokenize --tokenizer {name} TEXT"
             )
 
     def _save_arpa(self, path: FilePath) -> None:

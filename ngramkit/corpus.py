@@ -3,12 +3,14 @@
 from collections.abc import Iterable
 from itertools import chain, islice
 
+from ngramkit.engine.workspace import Workspace
 from ngramkit.errors import require, warn
 from ngramkit.text.choosing import TokenizerLike, choose_tokenizer
 from ngramkit.text.numbering import WordRule, read_stream
 from ngramkit.text.prose import looks_like_prose
 from ngramkit.text.reading import FilePath, name_of
-from ngramkit.text.sources import Text, tokenized_blocks
+from ngramkit.text.sources import Text, sources, tokenized_blocks
+from ngramkit.text.subwords import Subwords
 from ngramkit.text.tokenizers import Whitespace
 
 
@@ -24,10 +26,18 @@ class Corpus:
         max_vocabulary: int | None = None,
         vocabulary: FilePath | Iterable[str] | None = None,
         encoding: str = "utf-8",
+        workspace: Workspace | None = None,
     ) -> None:
-        self.tokenizer = choose_tokenizer(tokenizer)
+        self.tokenizer = splitter = choose_tokenizer(tokenizer)
         self.rule = WordRule.of(min_count, max_vocabulary, vocabulary, encoding)
-        blocks = tokenized_blocks(text, self.tokenizer, encoding)
+        self.workspace = workspace = workspace or Workspace()
+        if isinstance(splitter, Subwords):
+            self.tokenizer, lines = splitter.train(
+                chain.from_iterable(sources(text, encoding)), workspace
+            )
+            blocks = splitter.for_counting(self.tokenizer).tokenize(lines, workspace)
+        else:
+            blocks = tokenized_blocks(text, splitter, encoding, workspace)
         first = list(islice(blocks, 2))
         if self.tokenizer == Whitespace() and any(map(looks_like_prose, first)):
             warn(
@@ -35,7 +45,7 @@ class Corpus:
                 'line; consider --tokenizer prose (tokenizer="prose" in Python)'
             )
         self.vocabulary, self.stream, self.frequencies = read_stream(
-            chain(first, blocks), self.rule
+            chain(first, blocks), self.rule, workspace
         )
         name = first[0].source if first else name_of(text)
         require(len(self.stream), f"there is nothing to train on: {name} has no words")

@@ -14,10 +14,12 @@ from ngramkit.engine.arrays import Ids
 from ngramkit.engine.building import sum_counts
 from ngramkit.engine.counting import Counts, count_ngrams
 from ngramkit.engine.trie import MAX_ORDER
+from ngramkit.engine.workspace import IN_MEMORY, Workspace
 from ngramkit.errors import require, require_whole
 from ngramkit.formats.atomic import format_suffix, replacing
 from ngramkit.formats.count_files import format_counts, read_counts
 from ngramkit.formats.ngk import Contents, read_ngk, write_ngk
+from ngramkit.text.characters import SPACE, Character
 from ngramkit.text.choosing import TokenizerLike, choose_tokenizer, restore_tokenizer
 from ngramkit.text.numbering import WordRule
 from ngramkit.text.reading import File, FilePath, read_blocks
@@ -32,12 +34,16 @@ class NgramCounter:
     `counter["he", "was"]` is one count, and `counter[2]` is all the bigrams'. A word becomes
     `<unk>` if it occurs fewer than `min_count` times, is not among the `max_vocabulary` commonest,
     or is outside `vocabulary` (words, or a file of one a line).
+
+    Counting, and fitting models of these counts, stay within `memory`, such as "2G", by spilling to
+    `temp_dir`. Given a Dask `client`, its workers do the work.
     """
 
     vocabulary: Vocabulary
     tokenizer: Tokenizer
     counts: Counts
     rule: WordRule
+    workspace = IN_MEMORY
 
     def __init__(
         self,
@@ -49,6 +55,9 @@ class NgramCounter:
         max_vocabulary: int | None = None,
         vocabulary: FilePath | Iterable[str] | None = None,
         encoding: str = "utf-8",
+        memory: int | str | None = None,
+        temp_dir: FilePath | None = None,
+        client: Any = None,
     ) -> None:
         require_whole("order", order, 1, MAX_ORDER)
         corpus = Corpus(
@@ -58,19 +67,17 @@ class NgramCounter:
             max_vocabulary=max_vocabulary,
             vocabulary=vocabulary,
             encoding=encoding,
+            workspace=Workspace(memory, temp_dir, client),
         )
-        self.vocabulary, self.tokenizer, self.rule = (
-            corpus.vocabulary,
-            corpus.tokenizer,
-            corpus.rule,
-        )
-        self.counts = count_ngrams(corpus.stream, corpus.frequencies, int(order))
+        vars(self).update(vars(self.from_corpus(corpus, order)))
 
     @classmethod
     def from_corpus(cls, corpus: Corpus, order: int = 5) -> "NgramCounter":
         require_whole("order", order, 1, MAX_ORDER)
-        counts = count_ngrams(corpus.stream, corpus.frequencies, int(order))
-        return cls.from_arrays(corpus.vocabulary, counts, corpus.tokenizer, corpus.rule)
+        counts = count_ngrams(corpus.stream, corpus.frequencies, int(order), corpus.workspace)
+        counter = cls.from_arrays(corpus.vocabulary, counts, corpus.tokenizer, corpus.rule)
+        counter.workspace = corpus.workspace
+        return counter
 
     @classmethod
     def from_arrays(
@@ -105,6 +112,7 @@ class NgramCounter:
             return OrderCounts(self.vocabulary, self.tokenizer, self.counts, int(key))
         if isinstance(key, str):
             key = [key] if key in self.vocabulary else self.tokenizer.split(key)
+        key = [SPACE if token == " " and self.tokenizer == Character() else token for token in key]
         while len(key) > max(self.order, 2) and key[0] == key[1] == BEGIN:
             key = key[1:]
         require(len(key) <= self.order, f"only n-grams up to order {self.order} were counted")

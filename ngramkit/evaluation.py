@@ -6,15 +6,15 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ngramkit.engine.arrays import Bytes, Floats, Ids, Integers
+from ngramkit.engine.arrays import Bytes, Floats, Integers
 from ngramkit.engine.padding import Sentences
 from ngramkit.engine.totals import add_up, unknown_fractions
 from ngramkit.errors import NgramError, require
 from ngramkit.text.blocks import Block
-from ngramkit.text.numbering import number_words
+from ngramkit.text.numbering import number_block
 from ngramkit.text.tokenizers import BEGIN
-from ngramkit.text.vocabulary import StrayMarkers
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -44,6 +44,7 @@ class Evaluation:
     perplexity_without_oov: float
     average_log_likelihood: float  # In bits.
     unknown_fraction: list[float]  # By order, from 1.
+    bits_per_character: float | None  # Of the original text. Token lists have none.
     _unknown_id: int = field(repr=False, compare=False)
     _scored: list[Scored] = field(repr=False, compare=False)
 
@@ -122,7 +123,7 @@ def perplexity_of(average_log_likelihood: float) -> float:
 
 def evaluation_of(parts: Iterable[Scored], unknown_id: int, order: int, detail: bool) -> Evaluation:
     log10s, known = np.zeros(2), np.zeros(order + 2, np.int64)
-    sentences, kept = 0, []
+    sentences, characters, kept = 0, 0, []
     names: dict[str, None] = {}
     for part in parts:
         sums, histogram = add_up(
@@ -131,6 +132,7 @@ def evaluation_of(parts: Iterable[Scored], unknown_id: int, order: int, detail: 
         log10s += sums
         known += histogram
         sentences += len(part.totals)
+        characters += part.block.characters
         names[part.block.source] = None
         if detail:
             kept.append(part)
@@ -147,6 +149,7 @@ def evaluation_of(parts: Iterable[Scored], unknown_id: int, order: int, detail: 
         perplexity_without_oov=perplexity_of(log10s[0] * BITS_PER_LOG10 / (tokens - oov)),
         average_log_likelihood=average,
         unknown_fraction=unknown_fractions(known),
+        bits_per_character=-average * tokens / characters if characters else None,
         _unknown_id=unknown_id,
         _scored=kept,
     )
@@ -156,13 +159,12 @@ def token_labels(blocks: Iterable[Block]) -> "pd.DataFrame":
     """The `sentence` number and the `word`, as the text spells it, of each predicted token."""
     import pandas as pd
 
-    spellings, stream = spell_tokens(blocks, keep_blank=False)
-    opens = stream == spellings.index(BEGIN)
-    words = pd.Index(spellings).take(stream[~opens])
-    return pd.DataFrame({"sentence": opens.cumsum()[~opens] - 1, "word": words})
+    words = np.concatenate([spell_tokens(block, keep_blank=False) for block in blocks])
+    opens = words == BEGIN
+    return pd.DataFrame({"sentence": opens.cumsum()[~opens] - 1, "word": words[~opens]})
 
 
-def spell_tokens(blocks: Iterable[Block], keep_blank: bool) -> tuple[list[str], Ids]:
-    """The blocks' own words, and their stream as indexes into those."""
-    spellings, pieces = number_words(blocks, StrayMarkers(), keep_blank)
-    return spellings.decode().split("\0"), np.concatenate(pieces)
+def spell_tokens(block: Block, keep_blank: bool) -> NDArray[np.object_]:
+    """A block's stream, in the block's own words."""
+    spellings, sentences, *_ = number_block(block, keep_blank)
+    return np.array(spellings.decode().split("\0"), object)[sentences.stream]

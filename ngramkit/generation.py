@@ -71,7 +71,7 @@ def likeliest(probabilities: Floats, count: int) -> Integers:
     """The places of the highest values, highest first. Ties go to the earlier place."""
     # Any `count` values bound the answer from below, and the first are mostly common words'.
     sample = probabilities[: 64 * count]
-    least = np.partition(sample, -count)[-count] if count < len(sample) else -1
+    least = np.partition(sample, -count)[-count] if count < len(sample) else -np.inf
     above = np.flatnonzero(probabilities > least)
     places = np.append(above, np.flatnonzero(sample == least)[:count])
     return places[np.argsort(-probabilities[places], kind="stable")[:count]]

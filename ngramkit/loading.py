@@ -10,7 +10,7 @@ from ngramkit.formats.ngk import Contents, is_ngk, read_ngk
 from ngramkit.mixture import Mixture
 from ngramkit.model import NgramModel
 from ngramkit.text.choosing import TokenizerLike, choose_tokenizer, restore_tokenizer
-from ngramkit.text.reading import File, name_of, opening_of
+from ngramkit.text.reading import File, is_url, name_of, opening_of
 from ngramkit.text.tokenizers import Tokenizer
 from ngramkit.tuning import CacheModel, GatedMixture, ViewModel
 
@@ -39,6 +39,10 @@ def load(
             with read_ngk(path, verify=verify) as contents:
                 settings = contents.description["tokenizer"]
                 return _restore(contents, restore_tokenizer(settings, tokenizer))
+    mapped = is_url(path) and format_suffix(name_of(path)) == ".ngk"
+    require(
+        not mapped, f"{name_of(path)}: an .ngk file is mapped, so copy it to a local disk first"
+    )
     chosen = choose_tokenizer(tokenizer or "whitespace")
     vocabulary, tables, has_unknown = read_arpa(path, encoding)
     if not has_unknown:

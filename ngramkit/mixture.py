@@ -37,20 +37,22 @@ class Part(NamedTuple):
             model, np.append(ids, np.int32(-1)), len(vocabulary) - len(model.vocabulary) + 1
         )
 
+    def log10s(self, stream: Ids, earlier: Ids | None = None) -> tuple[Floats, Bytes]:
+        own = self.ids.take(stream)
+        earlier = None if earlier is None else self.ids.take(earlier)
+        log10s, lengths = self.model.log10probs_of_ids(own, earlier)
+        if self.sharers > 1:
+            log10s[own == self.model.vocabulary.unknown] -= np.log10(self.sharers)
+        return log10s, lengths
+
     def probabilities(self, stream: Ids, earlier: Ids | None = None) -> tuple[Floats, Bytes]:
-        own = self.ids[stream]
-        log10s, lengths = self.model.log10probs_of_ids(
-            own, None if earlier is None else self.ids[earlier]
-        )
-        return self._shared(np.exp(LN10 * log10s), own), lengths
+        log10s, lengths = self.log10s(stream, earlier)
+        return np.exp(LN10 * log10s), lengths
 
     def distribution(self, history: Ids) -> Floats:
         own = self.ids[:-2]
-        return self._shared(self.model.distribution_of_ids(self.ids[history])[own], own)
-
-    def _shared(self, probabilities: Floats, own: Ids) -> Floats:
-        if self.sharers > 1:
-            probabilities[own == self.model.vocabulary.unknown] /= self.sharers
+        probabilities = self.model.distribution_of_ids(self.ids[history])[own]
+        probabilities[own == self.model.vocabulary.unknown] /= self.sharers
         return probabilities
 
 
@@ -127,7 +129,7 @@ class Mixture(LanguageModel):
         return {
             "order": self.order,
             "vocabulary": len(self.vocabulary),
-            "tokenizer": self.tokenizer.settings(),
+            "tokenizer": self.tokenizer.summary(),
             "models": [repr(model) for model in self.models],
             "weights": self.weights.tolist(),
         }
@@ -147,6 +149,7 @@ def shared_tokenizer(models: Sequence[LanguageModel]) -> Tokenizer:
             model.tokenizer == models[0].tokenizer,
             "the models must predict the same tokens, but their tokenizers differ: "
             f"{models[0].tokenizer!r:.80} and {model.tokenizer!r:.80}"
-            " (an ARPA file takes the one given on loading)",
+            " (an ARPA file takes the one given on loading; for the same subwords, train with "
+            "--tokenizer OTHER.ngk)",
         )
     return models[0].tokenizer

@@ -15,7 +15,8 @@ from ngramkit.engine.arrays import Bytes, Floats, Ids, Integers, slices
 from ngramkit.engine.sampling import STRIDE, STUCK, mark_masses, sample
 from ngramkit.engine.scoring import Tables
 from ngramkit.engine.splitting import NUL, SPACE
-from ngramkit.errors import require, require_whole
+from ngramkit.engine.workspace import IN_MEMORY
+from ngramkit.errors import require, require_whole, warn
 from ngramkit.formats.arpa_writing import require_arpa_can_hold, write_arpa
 from ngramkit.formats.ngk import Contents
 from ngramkit.generation import Sampling
@@ -38,6 +39,7 @@ class NgramModel(LanguageModel):
 
     tables: Tables
     settings: dict[str, Any]
+    _workspace = IN_MEMORY
 
     def __init__(
         self,
@@ -56,15 +58,20 @@ class NgramModel(LanguageModel):
             order <= counter.order, f"the counter goes up to order {counter.order}, not {order}"
         )
         method = choose_smoothing(smoothing)
-        counts = counter.counts.truncated(order)
-        keep = survivors(counts, prune) if len(prune) else None
+        counts, workspace = counter.counts.truncated(order), counter.workspace
+        keep = survivors(counts, prune, workspace) if len(prune) else None
         if dev is not None:
             blocks = tokenized_blocks(dev, counter.tokenizer, encoding)
             streams = [counter.vocabulary.encode(block).stream for block in blocks]
             require(any(map(len, streams)), "there is nothing to fit on: the dev text has no words")
-            by_order = [level.counts for level in levels(counts, method)]
+            by_order = [level.counts for level in levels(counts, method, workspace)]
             method = method.tuned(HeldOut.of(counts.trie, by_order, np.concatenate(streams)))
-        fit = Fit(counts, method, keep)
+            del by_order
+        fit = Fit(counts, method, keep, workspace)
+        # Where tokens are few, none is rare at the low orders, and falling back is only natural.
+        if not counter.tokenizer.splits_words:
+            for message, orders in fit.fallbacks.items():
+                warn(f"at order {', '.join(orders)}: {message}")
         settings = {
             "smoothing": method.name or type(method).__name__,
             "parameters": json.loads(json.dumps(vars(method), default=_plain)),
@@ -78,6 +85,7 @@ class NgramModel(LanguageModel):
             vocabulary = vocabulary.subset(keep[: vocabulary.begin + 1])
             settings["prune"] = list(map(int, prune))
         self._hold(vocabulary, counter.tokenizer, fit.tables, settings)
+        self._set(_workspace=workspace)
 
     @classmethod
     def from_tables(
@@ -112,7 +120,7 @@ class NgramModel(LanguageModel):
 
     def info(self) -> dict[str, Any]:
         sizes = {"order": self.order, "vocabulary": len(self.vocabulary)}
-        tokenizer = self.tokenizer.settings()
+        tokenizer = self.tokenizer.summary()
         return {**sizes, "ngrams": self.tables.trie.sizes, "tokenizer": tokenizer, **self.settings}
 
     def log10probs_of_ids(self, stream: Ids, earlier: Ids | None = None) -> tuple[Floats, Bytes]:
@@ -138,7 +146,7 @@ class NgramModel(LanguageModel):
 
     def _save_arpa(self, path: FilePath) -> None:
         require_arpa_can_hold(self.tables.is_plain_backoff, self.settings["smoothing"])
-        write_arpa(path, self.vocabulary, self.tables)
+        write_arpa(path, self.vocabulary, self.tables, self._workspace)
 
     def _sample(self, prompt: Ids, seeds: Integers, sampling: Sampling) -> Iterator[Sequence[int]]:
         general = partial(super()._sample, prompt, sampling=sampling)

@@ -6,7 +6,7 @@ from ngramkit.engine import threads
 from ngramkit.engine.arrays import Floats, Integers
 from ngramkit.engine.grouping import Contexts
 from ngramkit.engine.printing import LOG_ZERO
-from ngramkit.engine.scoring import LN10, Tables, store_log10
+from ngramkit.engine.scoring import LN10, Tables, log10_of
 from ngramkit.engine.trie import Trie
 from ngramkit.smoothing.base import back_off
 
@@ -18,7 +18,7 @@ def normalised(trie: Trie, log10s: Floats) -> Tables:
     backoffs, size = np.zeros(len(trie.offsets) - 1, np.float32), trie.sizes[0] - 1
     below = np.append(probabilities(log10s[:size]), 0)
     below /= below.sum()
-    store_log10(below, log10s[: size + 1])
+    log10s[: size + 1] = log10_of(below)
     log10s[size] = LOG_ZERO
 
     def one_order(order: int, suffixes: Integers, below: Floats) -> Floats:
@@ -30,8 +30,7 @@ def normalised(trie: Trie, log10s: Floats) -> Tables:
             listed = probabilities(log10s[nodes]) * (trie.words[nodes] != size)
             listed /= contexts.by_ngram(np.maximum(contexts.by_context(listed) + _LEAST_LEFT, 1))
             own[block], weights = back_off(contexts, listed, below.take(suffixes[block]), size)
-            store_log10(own[block], log10s[nodes])
-            store_log10(weights, backoffs[parents])
+            log10s[nodes], backoffs[parents] = log10_of(own[block]), log10_of(weights)
 
         threads.run(normalise, trie.context_blocks(order))
         return own

@@ -9,6 +9,8 @@ from ngramkit.engine import threads
 from ngramkit.engine.arrays import Flags, Floats, Integers
 from ngramkit.engine.grouping import Contexts, owners
 from ngramkit.engine.scoring import Tables
+from ngramkit.engine.selecting import ranks
+from ngramkit.engine.workspace import IN_MEMORY
 from ngramkit.errors import NgramError, require, require_whole
 from ngramkit.model import NgramModel
 from ngramkit.normalising import normalised, probabilities
@@ -62,7 +64,7 @@ def prune(
 
 
 def _keeping(tables: Tables, keep: Flags) -> Tables:
-    return normalised(tables.trie.subset(keep), tables.log10s[keep])
+    return normalised(tables.trie.subset(ranks(keep, IN_MEMORY)), tables.log10s[keep])
 
 
 def _highest(worth: Floats, count: int) -> Flags:

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from ngramkit.base import LanguageModel
 from ngramkit.evaluation import spell_tokens
-from ngramkit.text.blocks import Block
 from ngramkit.text.reading import File, is_regular, read_blocks
 
 
@@ -19,7 +18,11 @@ def line_scores(
     ):
         lines = [f"{total:.6f}" for total in totals.tolist()]
         if per_word:
-            columns = _words(block), log10s.tolist(), lengths.tolist()
+            columns = (
+                spell_tokens(block, keep_blank=True).tolist(),
+                log10s.tolist(),
+                lengths.tolist(),
+            )
             tokens = [
                 f"{word} {log10:.6f} {length}" for word, log10, length in zip(*columns, strict=True)
             ]
@@ -27,8 +30,3 @@ def line_scores(
             spans = zip(lines, bounds, bounds[1:], strict=False)
             lines = ["\t".join([total, *tokens[start + 1 : stop]]) for total, start, stop in spans]
         yield lines
-
-
-def _words(block: Block) -> list[str]:
-    words, stream = spell_tokens([block], keep_blank=True)
-    return [words[word] for word in stream.tolist()]

@@ -29,6 +29,7 @@ def test_eval(cli, laplace):
         "perplexity_without_oov": approx((3 / 8 * 1 / 5) ** (-1 / 2)),
         "average_log_likelihood": approx(-math.log2(perplexity)),
         "unknown_fraction": approx([1 / 3, 2 / 3]),
+        "bits_per_character": approx(3 * math.log2(perplexity) / 4),
     }
     table = cli("eval", laplace, "dev.txt", "t.txt")[0].splitlines()
     assert len(table) == 3 and table[1].split()[:5] == ["dev.txt", "1", "3", "33.33%", "4.536"]

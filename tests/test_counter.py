@@ -9,7 +9,7 @@ from corpora import corpora, everything, orders, zipf_corpus
 from hypothesis import given
 
 import ngramkit as nk
-from ngramkit.engine import counting
+from ngramkit.engine import rows
 
 
 def test_counts_by_hand(tiny):
@@ -48,7 +48,7 @@ def test_order_twenty():
 
 
 def test_keys_too_wide_to_pack(monkeypatch):
-    monkeypatch.setattr(counting, "KEY_BITS", 24)
+    monkeypatch.setattr(rows, "KEY_BITS", 24)
     corpus = zipf_corpus(0)
     assert everything(nk.NgramCounter(corpus)) == reference.count(corpus, 5)
 

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ngramkit as nk
-from ngramkit.engine import building, counting, trie
+from ngramkit.engine import building, dealing, rows, trie
 from ngramkit.text import blocks
 
 sizes = st.integers(1, 40)
@@ -30,6 +30,12 @@ def test_block_sizes_and_threads(tmp_path, corpus, order, method, text, ngrams, 
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("NGRAMKIT_THREADS", str(threads))
         patch.setattr(blocks, "BLOCK_BYTES", 8 * text)
-        for module, name in (trie, "BLOCK"), (building, "BLOCK"), (counting, "PART_ROWS"):
+        for module, name in (
+            (trie, "BLOCK"),
+            (building, "BLOCK"),
+            (rows, "PART_ROWS"),
+            (dealing, "PIECE"),
+        ):
             patch.setattr(module, name, ngrams)
+        patch.setattr(dealing, "TALLY_BITS", threads)
         assert outputs(tmp_path, order, method) == expected

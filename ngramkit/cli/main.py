@@ -9,7 +9,7 @@ from typing import NoReturn
 
 import click
 
-from ngramkit.cli import editing, querying, reporting, terminal, training
+from ngramkit.cli import applications, editing, querying, reporting, terminal, training
 from ngramkit.errors import NgramError
 
 _INTERRUPTED = 128 + signal.SIGINT
@@ -43,6 +43,9 @@ for command in (
     editing.convert,
     editing.prune,
     editing.mix,
+    applications.filter_documents,
+    applications.classify,
+    applications.rank,
 ):
     ngramkit.add_command(command)
 
@@ -68,7 +71,7 @@ def run(arguments: list[str]) -> int:
             f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}"
         )
     except MemoryError:
-        terminal.say("error: out of memory; lower --order or raise --min-count")
+        terminal.say("error: out of memory; give train a --memory budget, or lower --order")
     except (click.Abort, KeyboardInterrupt):
         return _INTERRUPTED
     else:

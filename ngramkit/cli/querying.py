@@ -23,7 +23,7 @@ def evaluate(model: "LanguageModel", texts: tuple[str, ...], as_json: bool, enco
     Example:
       ngramkit eval model.ngk dev1.txt dev2.txt
     """
-    rows = [["text", "sentences", "tokens", "OOV", "perplexity", "without OOV", "avg log2 p"]]
+    rows = ["text|sentences|tokens|OOV|perplexity|without OOV|avg log2 p|bits/char".split("|")]  # noqa: SIM905
     for text in texts:
         result = model.evaluate(options.source(text), encoding=encoding, detail=False)
         if as_json:
@@ -32,7 +32,9 @@ def evaluate(model: "LanguageModel", texts: tuple[str, ...], as_json: bool, enco
             terminal.show([json.dumps(figures | dict.fromkeys(infinite))])
         sizes = f"{result.sentences:,}", f"{result.tokens:,}", f"{result.oov_rate:.2%}"
         fits = result.perplexity, result.perplexity_without_oov, result.average_log_likelihood
-        rows.append([text, *sizes, *(f"{figure:.3f}" for figure in fits)])
+        rows.append(
+            [text, *sizes, *(f"{figure:.3f}" for figure in (*fits, result.bits_per_character))]
+        )
     if not as_json:
         terminal.show_table(rows)
 

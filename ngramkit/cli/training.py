@@ -12,13 +12,15 @@ if TYPE_CHECKING:
     from ngramkit.counter import NgramCounter
 
 sources = options.together(
-    click.argument("texts", metavar="TEXT...", nargs=-1, type=options.INPUT),
+    click.argument("texts", metavar="TEXT...", nargs=-1, type=options.TEXT),
     click.option(
         "--counts",
         type=options.INPUT,
         multiple=True,
         help="A count file or saved counter, to add to the texts or use instead. May be repeated.",
     ),
+    click.option("--memory", metavar="SIZE", help="Such as 2G.  [default: most of what is free]"),
+    options.cluster,
 )
 
 
@@ -161,8 +163,11 @@ def _count(counting: dict[str, Any]) -> "NgramCounter":
         raise click.UsageError("name a TEXT, or - for standard input", click.get_current_context())
     tokenizer, order = options.take_tokenizer(counting), counting.pop("order")
     if not counts:
+        options.connect(counting)
         order = 5 if order is None else order
         return NgramCounter(texts, order, tokenizer=tokenizer or "whitespace", **counting)
+    large = [counting.pop(name) for name in ("memory", "temp_dir", "scheduler")]
+    require(not any(large), "--counts works in memory, with no --memory, --temp-dir or --scheduler")
     encoding = counting["encoding"]
     counter = NgramCounter.load(*counts, order=order, tokenizer=tokenizer, encoding=encoding)
     return (counter.with_text(texts, encoding=encoding) if texts else counter).restricted(

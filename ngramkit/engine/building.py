@@ -8,10 +8,11 @@ import numpy as np
 
 from ngramkit.engine import threads
 from ngramkit.engine.arrays import Floats, Ids, Integers, index_type, slices
-from ngramkit.engine.counting import KEY_BITS, Counts
+from ngramkit.engine.counting import Counts
 from ngramkit.engine.grouping import gather
 from ngramkit.engine.intrinsics import prefetch
 from ngramkit.engine.jit import kernel
+from ngramkit.engine.rows import KEY_BITS
 from ngramkit.engine.trie import BLOCK, Trie
 from ngramkit.errors import require
 

@@ -48,11 +48,13 @@ def gather(values: Array, indexes: Integers) -> Array:
 
 
 @kernel
-def tally(counts: Integers, indexes: Integers) -> None:
-    """Add one to counts[index] for each index."""
-    for at in range(len(indexes)):
-        prefetch(counts, indexes[min(at + 48, len(indexes) - 1)])
-        counts[indexes[at]] += 1
+def add_columns(
+    bounds: Integers, rows: Integers, values: Floats, columns: Integers, times: Floats, sums: Floats
+) -> None:
+    """Add multiples of some columns of a CSC matrix to `sums`. SciPy would first copy them."""
+    for index in range(len(columns)):
+        for at in range(np.uint64(bounds[columns[index]]), np.uint64(bounds[columns[index] + 1])):
+            sums[np.uint64(rows[at])] += times[index] * values[at]
 
 
 def runs(bounds: Integers, size: int, first: int = 0) -> list[slice]:

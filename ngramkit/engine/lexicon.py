@@ -7,7 +7,7 @@ import numpy as np
 from ngramkit.engine.arrays import Bytes, Ids, Integers
 from ngramkit.engine.intrinsics import choose, load_eight, prefetch
 from ngramkit.engine.jit import helper, kernel
-from ngramkit.engine.splitting import BREAK, NUL, Tokens, split
+from ngramkit.engine.splitting import BREAK, NUL, split
 from ngramkit.errors import require
 
 MAX_WORDS = 2**31 - 1
@@ -78,20 +78,25 @@ def look_up(lexicon: Lexicon, text: Bytes, edges: Integers) -> Ids:
 
 @kernel
 def _insert(
-    lexicon: Lexicon, size: int, text: Bytes, edges: Integers, ids: Ids, tokens: Integers
+    lexicon: Lexicon, size: int, text: Bytes, edges: Integers, ids: Ids, first: int
 ) -> tuple[int, int]:
-    """Give ids to these tokens until room runs out. Returns how many, and the new size."""
+    """Give ids to tokens from `first` until room runs out. Returns where, and the new size."""
     slots, spellings, starts = lexicon
-    for done in range(len(tokens)):
-        ahead = tokens[min(done + _AHEAD, len(tokens) - 1)]
-        prefetch(slots, _home(slots, text, edges[2 * ahead], edges[2 * ahead + 1]))
-        token = tokens[done]
+    homes = np.empty(_AHEAD, np.int64)
+    for token in range(first - _AHEAD, len(ids)):
+        ahead, turn = min(token + _AHEAD, len(ids) - 1), token & _AHEAD - 1
+        home = homes[turn]
+        if ahead >= first:
+            homes[turn] = _home(slots, text, edges[2 * ahead], edges[2 * ahead + 1])
+            prefetch(slots, homes[turn])
+        if token < first:
+            continue
         start, stop = edges[2 * token], edges[2 * token + 1]
-        slot = _slot(lexicon, _home(slots, text, start, stop), text, start, stop)
+        slot = _slot(lexicon, home, text, start, stop)
         if not slots[slot]:
             length, end = stop - start, starts[size]
             if size + 1 == len(starts) or end + length + 16 > len(spellings):
-                return done, size
+                return token, size
             for at in range(length):
                 spellings[end + at] = text[start + at]
             starts[size + 1] = end + length + 1
@@ -100,7 +105,7 @@ def _insert(
             slots[slot + 2] = _piece(text, start + 8, stop)
             size += 1
         ids[token] = slots[slot] & MAX_WORDS
-    return len(tokens), size
+    return len(ids), size
 
 
 class GrowingLexicon:
@@ -109,28 +114,28 @@ class GrowingLexicon:
     lexicon: Lexicon
     size: int
 
-    def __init__(self, spellings: bytes) -> None:
+    def __init__(self, spellings: bytes, spare_words: int = 0) -> None:
         """Start from words that each end in a NUL."""
-        self._rebuild(spellings, spare_words=0, spare_bytes=0)
+        self._rebuild(spellings, spare_words, spare_bytes=0)
 
     @property
     def spellings(self) -> bytes:
         return self.lexicon.spellings[: self.lexicon.starts[self.size]].tobytes()
 
-    def complete(self, tokens: Tokens, ids: Ids) -> None:
-        """Replace each -1 that `look_up` gave with an id, new if need be."""
-        text, edges, _ = tokens
-        missing = np.flatnonzero(ids < 0)
+    def number(self, text: Bytes, edges: Integers) -> Ids:
+        """Each token's id, new if need be."""
         if len(text) > MAX_WORD_BYTES:
             longest = (edges[1::2] - edges[::2]).max(initial=0)
             require(longest <= MAX_WORD_BYTES, f"a token has more than {MAX_WORD_BYTES:,} bytes")
-        while len(missing):
-            done, self.size = _insert(self.lexicon, self.size, text, edges, ids, missing)
-            missing = missing[done:]
-            if len(missing):
-                require(self.size < MAX_WORDS, f"there are more than {MAX_WORDS:,} distinct words")
-                length = edges[2 * missing[0] + 1] - edges[2 * missing[0]]
-                self._rebuild(self.spellings, max(self.size, 1 << 14), int(length))
+        ids, done = np.empty(len(edges) // 2, np.int32), 0
+        while True:
+            done, self.size = _insert(self.lexicon, self.size, text, edges, ids, done)
+            if done == len(ids):
+                return ids
+            require(self.size < MAX_WORDS, f"there are more than {MAX_WORDS:,} distinct words")
+            spellings, length = self.spellings, edges[2 * done + 1] - edges[2 * done]
+            del self.lexicon
+            self._rebuild(spellings, max(self.size, 1 << 14), int(length))
 
     def _rebuild(self, spellings: bytes, spare_words: int, spare_bytes: int) -> None:
         text, edges, _ = split(spellings, NUL, BREAK)
@@ -144,4 +149,4 @@ class GrowingLexicon:
             starts=np.zeros(room + 1, np.int64),
         )
         ids = np.empty(count, np.int32)
-        _, self.size = _insert(self.lexicon, 0, text, edges, ids, np.arange(count))
+        _, self.size = _insert(self.lexicon, 0, text, edges, ids, 0)

@@ -9,8 +9,10 @@ from ngramkit.engine.intrinsics import choose, prefetch
 from ngramkit.engine.jit import Held, helper, kernel
 from ngramkit.engine.lexicon import Lexicon, look_up
 from ngramkit.engine.padding import pad, sentence_totals
+from ngramkit.engine.selecting import ranks, select
 from ngramkit.engine.splitting import BREAK, split
 from ngramkit.engine.trie import Trie, descend
+from ngramkit.engine.workspace import Workspace
 
 LN10 = np.log(10.0)
 _WINDOW = 512
@@ -40,17 +42,18 @@ class Tables(NamedTuple):
         """Whether this is the kind of model that ARPA describes."""
         return self.trie.order == 1 or (self.backs_off and self.unseen_log10 == 0)
 
-    def subset(self, keep: Flags) -> "Tables":
-        log10s, backoffs = self.log10s[keep], self.backoffs[keep[: len(self.backoffs)]]
-        return Tables.of(self.trie.subset(keep), log10s, backoffs, *self[3:])
+    def subset(self, keep: Flags, workspace: Workspace) -> "Tables":
+        before = ranks(keep, workspace)
+        log10s, backoffs = (select(values, before, workspace) for values in self[1:3])
+        return Tables.of(self.trie.subset(before, workspace), log10s, backoffs, *self[3:])
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Tables.of, tuple(self)
 
 
-def store_log10(values: Floats, out: Floats) -> None:
+def log10_of(values: Floats) -> Floats:
     with np.errstate(divide="ignore"):
-        np.log10(values, out=out, casting="same_kind")
+        return np.log10(values)
 
 
 @kernel

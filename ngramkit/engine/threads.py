@@ -27,21 +27,25 @@ def thread_count() -> int:
 
 
 def imap(
-    function: Callable[[Item], Result], items: Iterable[Item], *, ahead: int = 0
+    function: Callable[[Item], Result],
+    items: Iterable[Item],
+    *,
+    ahead: int = 0,
+    threads: Callable[[], int] = thread_count,
 ) -> Iterator[Result]:
     """Like `map`, in order, taking only a few items ahead of the consumer."""
     items = iter(items)
     first = list(islice(items, 2))
     nested = threading.current_thread().name.startswith(_WORKER)
-    if len(first) < 2 or nested or (threads := thread_count()) == 1:
+    if len(first) < 2 or nested or (count := threads()) == 1:
         yield from map(function, chain(first, items))
         return
-    pool = ThreadPoolExecutor(threads, _WORKER)
+    pool = ThreadPoolExecutor(count, _WORKER)
     pending: deque[Future[Result]] = deque()
     try:
         for item in chain(first, items):
             pending.append(pool.submit(function, item))
-            if len(pending) > max(ahead, 2 * threads):
+            if len(pending) > max(ahead, 2 * count):
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
@@ -49,14 +53,23 @@ def imap(
         pool.shutdown(wait=False, cancel_futures=True)
 
 
-def run(function: Callable[[Item], Result], items: Sequence[Item], label: str = "") -> list[Result]:
+def run(
+    function: Callable[[Item], Result],
+    items: Sequence[Item],
+    label: str = "",
+    *,
+    threads: Callable[[], int] = thread_count,
+) -> list[Result]:
     """Every item's result. With a label, progress is reported."""
     if len(items) == 1:
         return [function(items[0])]
-    results = imap(function, items, ahead=len(items))
+    return collect(imap(function, items, ahead=1024, threads=threads), len(items), label)
+
+
+def collect(results: Iterable[Result], count: int, label: str) -> list[Result]:
     if not label:
         return list(results)
-    with progress.task(label, len(items)) as advance:
+    with progress.task(label, count) as advance:
         done = []
         for result in results:
             done.append(result)

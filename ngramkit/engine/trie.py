@@ -10,11 +10,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ngramkit.engine import threads
-from ngramkit.engine.arrays import Flags, Ids, Integers, frozen, index_type, integer, slices
+from ngramkit.engine.arrays import Flags, Ids, Integers, frozen, integer, slices
 from ngramkit.engine.grouping import owners, runs
 from ngramkit.engine.intrinsics import SCAN, choose, lowest_bit, prefetch, scan
 from ngramkit.engine.jit import helper, kernel
+from ngramkit.engine.selecting import select
+from ngramkit.engine.storage import store
+from ngramkit.engine.workspace import IN_MEMORY, Workspace
 from ngramkit.errors import require
 
 MAX_ORDER = 100
@@ -84,7 +86,9 @@ class Trie(NamedTuple):
         _spell(self, nodes.astype(np.int64), rows)
         return rows
 
-    def suffixes(self, order: int, below: Integers | None) -> Integers:
+    def suffixes(
+        self, order: int, below: Integers | None, workspace: Workspace = IN_MEMORY
+    ) -> Integers:
         """For each n-gram of an order, the place of its suffix within the order below.
 
         `below` is this same result for the order below. An n-gram's suffix is a child of its
@@ -92,8 +96,8 @@ class Trie(NamedTuple):
         """
         level, shorter = self.level(order), self.level(order - 1)
         if order == 2 or below is None:
-            return self.words[level].astype(self.offsets.dtype)
-        places = np.empty(level.stop - level.start, self.offsets.dtype)
+            return self.words[level].view(np.uint32)
+        places = workspace.empty(level.stop - level.start, self.offsets.dtype)
 
         def link(contexts: slice) -> None:
             block = self.children(contexts)
@@ -102,15 +106,15 @@ class Trie(NamedTuple):
             found = self.find(parents.take(owners(self.bounds(contexts))), self.words[block])
             found -= shorter.start
             found[found < 0] = shorter.stop - shorter.start
-            places[block.start - level.start : block.stop - level.start] = found
+            store(places[block.start - level.start : block.stop - level.start], found)
 
-        threads.run(link, self.context_blocks(order))
+        workspace.run(link, self.context_blocks(order))
         return places
 
-    def suffixes_by_order(self) -> Iterator[tuple[int, Integers]]:
+    def suffixes_by_order(self, workspace: Workspace = IN_MEMORY) -> Iterator[tuple[int, Integers]]:
         suffixes = None
         for order in range(2, self.order + 1):
-            suffixes = self.suffixes(order, suffixes)
+            suffixes = self.suffixes(order, suffixes, workspace)
             whole = suffixes.max(initial=0) < self.sizes[order - 2] or not len(suffixes)
             require(whole, "the tables are damaged: an n-gram's suffix is missing")
             yield order, suffixes
@@ -126,13 +130,13 @@ class Trie(NamedTuple):
             keep[self.children(parents)] &= keep[parents].take(owners(self.bounds(parents)))
         return keep
 
-    def subset(self, keep: Flags) -> "Trie":
-        """The trie of the kept nodes, which must include their own prefixes and suffixes."""
-        kept_before = np.zeros(len(keep) + 1, index_type(len(keep)))
-        np.cumsum(keep, dtype=kept_before.dtype, out=kept_before[1:])
-        offsets = kept_before[self.offsets[np.append(keep[: len(self.offsets) - 1], True)]]
+    def subset(self, kept_before: Integers, workspace: Workspace = IN_MEMORY) -> "Trie":
+        """The trie of the nodes that these `ranks` keep, with all their prefixes and suffixes."""
         ids = kept_before[: self.sizes[0]].astype(np.int32)
-        return Trie.of(ids.take(self.words[keep]), offsets, kept_before[self.starts])
+        words = select(self.words, kept_before, workspace, ids)
+        offsets = select(self.offsets[:-1], kept_before, workspace, kept_before, spare=1)
+        store(offsets[-1:], len(words))
+        return Trie.of(words, offsets, kept_before[self.starts])
 
     def blocks(self, order: int) -> list[slice]:
         level = self.level(order)

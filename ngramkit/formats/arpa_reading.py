@@ -71,8 +71,7 @@ class _Reader:
         for block in blocks:
             check_text(block, self._encoding)
             tokens, entries = _parse(block, 1)
-            listed.append(look_up(words.lexicon, tokens.text, entries.words))
-            words.complete(tokens._replace(edges=entries.words), listed[-1])
+            listed.append(words.number(tokens.text, entries.words))
             self.values[-1].append((entries.first, entries.second))
         spellings = b"\0" + words.spellings
         if b"\0<unk>\0" not in spellings:

@@ -9,18 +9,23 @@ from ngramkit.engine import threads
 from ngramkit.engine.arrays import Bytes
 from ngramkit.engine.printing import arpa_lines
 from ngramkit.engine.scoring import Tables
+from ngramkit.engine.workspace import Workspace
 from ngramkit.errors import require
 from ngramkit.formats.atomic import replacing
 from ngramkit.text.reading import FilePath
 from ngramkit.text.vocabulary import Vocabulary
 
 
-def write_arpa(path: FilePath, vocabulary: Vocabulary, tables: Tables) -> None:
+def write_arpa(
+    path: FilePath, vocabulary: Vocabulary, tables: Tables, workspace: Workspace
+) -> None:
     vocabulary.refuse_spaces("ARPA")
     trie = tables.trie
-    if np.any(trie.words[vocabulary.begin + 1 :] == vocabulary.begin):
+    if trie.words[vocabulary.begin + 1 :].max(initial=0) == vocabulary.begin:
         # Other tools list n-grams with <s> inside. No sentence reaches them, and Kaldi objects.
-        tables = tables.subset(trie.without_words(np.array([vocabulary.begin]), after_first=True))
+        tables = tables.subset(
+            trie.without_words(np.array([vocabulary.begin]), after_first=True), workspace
+        )
         trie = tables.trie
     lexicon = vocabulary.lexicon
 
@@ -34,9 +39,8 @@ def write_arpa(path: FilePath, vocabulary: Vocabulary, tables: Tables) -> None:
         for order in range(1, trie.order + 1):
             file.write(f"\n\\{order}-grams:\n".encode())
             blocks = trie.blocks(order)
-            for block, text in zip(
-                blocks, threads.imap(partial(lines, order), blocks), strict=True
-            ):
+            texts = threads.imap(partial(lines, order), blocks, threads=lambda: workspace.threads)
+            for block, text in zip(blocks, texts, strict=True):
                 file.write(text.data)
                 advance(block.stop - block.start)
         file.write(b"\n\\end\\\n")

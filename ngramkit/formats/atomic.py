@@ -10,15 +10,22 @@ from pathlib import Path
 from typing import IO
 
 from ngramkit.errors import require
-from ngramkit.text.reading import FilePath
+from ngramkit.text.reading import FilePath, expand, file_system, is_url, name_of
 
 COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst")
 
 
 def format_suffix(path: FilePath) -> str:
     """The suffix that names a file's format, ignoring any that names its compression."""
-    name = Path(Path(path).name.lower())
-    return Path(name.stem).suffix if name.suffix in COMPRESSIONS else name.suffix
+    return _uncompressed(path).suffix.lower()
+
+
+def format_stem(path: FilePath) -> str:
+    return _uncompressed(path).stem
+
+
+def _uncompressed(path: FilePath) -> Path:
+    return Path(Path(path).stem if Path(path).suffix.lower() in COMPRESSIONS else path)
 
 
 @contextmanager
@@ -56,6 +63,16 @@ def _opened(path: FilePath) -> Iterator[IO[bytes]]:
         yield sys.stdout.buffer
         sys.stdout.buffer.flush()
         return
+    if is_url(path):
+        system, name = file_system(path)
+        try:
+            with system.open(part := f"{name}.{os.urandom(4).hex()}.part", "wb") as file:
+                yield file
+            system.mv(part, name)
+        finally:
+            with suppress(OSError):
+                system.rm_file(part)
+        return
     if os.path.exists(path) and not os.path.isfile(path):
         with open(path, "wb") as file:  # A pipe or a device cannot be replaced.
             yield file
@@ -76,9 +93,22 @@ def _opened(path: FilePath) -> Iterator[IO[bytes]]:
 
 
 def refuse_overwriting(output: FilePath, inputs: Iterable[FilePath]) -> None:
-    for path in inputs:
-        same = False
-        with suppress(OSError):
-            read = os.fstat(sys.stdin.fileno()) if path == "-" else os.stat(path)
-            same = os.path.isfile(output) and os.path.samestat(os.stat(output), read)
-        require(not same, f"{output} is also an input, and would be lost; choose another output")
+    written = _identity(output) if os.fspath(output) != "-" else None
+    for path in (name_of(file) for pattern in inputs for file in expand(pattern)):
+        same = written is not None and written == _identity(path)
+        require(
+            not same,
+            f"{name_of(output)} is also an input, and would be lost; choose another output",
+        )
+
+
+def _identity(path: FilePath) -> object:
+    """What two names of one file have in common. It is None for anything but a file."""
+    if is_url(path):
+        system, path = file_system(path)
+        if "file" not in system.protocol:
+            return system.unstrip_protocol(path)
+    with suppress(OSError):
+        found = os.fstat(sys.stdin.fileno()) if path == "-" else os.stat(path)
+        return (found.st_dev, found.st_ino) if stat.S_ISREG(found.st_mode) else None
+    return None

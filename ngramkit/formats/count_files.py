@@ -11,7 +11,7 @@ from ngramkit.engine.arrays import Bytes, Floats, Ids, index_type
 from ngramkit.engine.building import sum_counts
 from ngramkit.engine.counting import Counts
 from ngramkit.engine.grouping import owners
-from ngramkit.engine.lexicon import GrowingLexicon, look_up
+from ngramkit.engine.lexicon import GrowingLexicon
 from ngramkit.engine.parsing import MAX_COUNT, parse_counts
 from ngramkit.engine.printing import count_lines
 from ngramkit.engine.trie import MAX_ORDER
@@ -79,8 +79,7 @@ def _entries(block: Block, words: GrowingLexicon) -> Iterator[tuple[Ids, Floats]
     if orders.max(initial=0) > MAX_ORDER:
         place = block.place(entries.lines[orders.argmax()])
         raise NgramError(f"{place}: an n-gram can have at most {MAX_ORDER} words")
-    ids = look_up(words.lexicon, tokens.text, entries.words)
-    words.complete(tokens._replace(edges=entries.words), ids)
+    ids = words.number(tokens.text, entries.words)
     of_word = np.repeat(orders, orders)
     for order in np.flatnonzero(np.bincount(orders)):
         yield ids[of_word == order].reshape(-1, order), entries.first[orders == order]

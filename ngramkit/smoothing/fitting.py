@@ -7,13 +7,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ngramkit import progress
-from ngramkit.engine import threads
 from ngramkit.engine.arrays import Flags, Floats, Integers, frozen
 from ngramkit.engine.counting import Counts
-from ngramkit.engine.grouping import gather, tally
+from ngramkit.engine.dealing import occurrences
+from ngramkit.engine.grouping import gather
 from ngramkit.engine.printing import LOG_ZERO
-from ngramkit.engine.scoring import Tables, store_log10
-from ngramkit.errors import require, require_whole, warn
+from ngramkit.engine.scoring import Tables, log10_of
+from ngramkit.engine.storage import store
+from ngramkit.engine.workspace import Workspace
+from ngramkit.errors import require, require_whole
 from ngramkit.smoothing.base import Smoothing
 from ngramkit.smoothing.ngrams import Ngrams, OrderSummary
 
@@ -26,17 +28,15 @@ class Level(NamedTuple):
     suffixes: Integers | None  # Places in the order below.
 
 
-def levels(counts: Counts, smoothing: Smoothing) -> Iterator[Level]:
+def levels(counts: Counts, smoothing: Smoothing, workspace: Workspace) -> Iterator[Level]:
     """Each order from 1 up. Only two orders' suffixes are ever held."""
-    trie, suffixes, links = counts.trie, None, counts.trie.suffixes_by_order()
+    trie, suffixes, links = counts.trie, None, counts.trie.suffixes_by_order(workspace)
     for order in range(1, trie.order + 1):
         values, above = counts.values[trie.level(order)], None
         if order < trie.order and (smoothing.backs_off or smoothing.continuation_counts):
             above = next(links)[1]
         if above is not None and smoothing.continuation_counts:
-            raw, values = values, np.zeros(len(values), values.dtype)
-            tally(values, above)
-            np.copyto(values, raw, where=values == 0)  # Nothing comes before <s>.
+            values = occurrences(above, values, workspace)  # Nothing comes before <s>.
         yield Level(order, values, suffixes)
         suffixes = above
 
@@ -48,30 +48,29 @@ class Fit:
     """
 
     def __init__(
-        self, counts: Counts, smoothing: Smoothing, survivors: Flags | None = None
+        self, counts: Counts, smoothing: Smoothing, survivors: Flags | None, workspace: Workspace
     ) -> None:
         self._trie, self._smoothing, self._survivors = counts.trie, smoothing, survivors
-        words = self._trie.sizes[0]
+        self._workspace, words = workspace, self._trie.sizes[0]
         self._size = (words if survivors is None else int(survivors[:words].sum())) - 1
-        self._log10s = np.empty(len(self._trie.words), np.float32)
-        self._backoffs = np.empty(len(self._trie.offsets) - 1, np.float32)
-        self._fallbacks: dict[str, list[str]] = defaultdict(list)
+        self._log10s = workspace.empty(len(self._trie.words), np.float32)
+        self._backoffs = workspace.empty(len(self._trie.offsets) - 1, np.float32)
+        self.fallbacks: dict[str, list[str]] = defaultdict(list)
         self.estimates: list[Any] = []
 
         self._unseen_log10 = np.float32(np.log10(smoothing.unseen_weight))
 
         below: Floats = np.empty(0)
         with progress.task("Smoothing", len(self._trie.words)) as advance:
-            for level in levels(counts, smoothing):
+            for level in levels(counts, smoothing, workspace):
                 below = self._unigrams(level) if level.order == 1 else self._order(level, below)
                 advance(len(level.counts))
-        for message, orders in self._fallbacks.items():
-            warn(f"at order {', '.join(orders)}: {message}")
+                del level  # Its arrays go before the next order's are made.
         self.tables = Tables.of(
             self._trie, self._log10s, self._backoffs, smoothing.backs_off, float(self._unseen_log10)
         )
         if survivors is not None:
-            self.tables = self.tables.subset(survivors)
+            self.tables = self.tables.subset(survivors, workspace)
 
     def _unigrams(self, level: Level) -> Floats:
         seen = np.flatnonzero(level.counts)
@@ -81,16 +80,17 @@ class Fit:
         own, weight = self._smooth(ngrams, np.full(len(seen), 1 / self._size), seen)
         probabilities = np.full(len(level.counts), weight[0] / self._size)
         probabilities[seen], probabilities[-1] = own, 0
-        store_log10(probabilities, self._log10s[: len(probabilities)])
-        self._log10s[len(probabilities) - 1] = LOG_ZERO
-        return probabilities.astype(self._smoothing.precision)
+        store(self._log10s[: len(probabilities)], np.append(log10_of(probabilities[:-1]), LOG_ZERO))
+        return frozen(probabilities.astype(self._smoothing.precision))
 
     def _order(self, level: Level, below: Floats) -> Floats:
         """Fill in one order, and return its probabilities if the next one needs them."""
         trie, (order, counts, suffixes) = self._trie, level
         start = trie.level(order).start
         needed = order < trie.order and self._smoothing.backs_off
-        probabilities: Floats = np.empty(len(counts) if needed else 0, self._smoothing.precision)
+        probabilities = self._workspace.empty(
+            len(counts) if needed else 0, self._smoothing.precision
+        )
         self._estimate(level, trie.bounds(trie.level(order - 1)))
 
         def smooth(contexts: slice) -> None:
@@ -105,21 +105,21 @@ class Fit:
                 shorter = gather(below, suffixes[block])
             own, weights = self._smooth(ngrams, shorter, nodes)
             if needed:
-                probabilities[block] = own
-            store_log10(own, self._log10s[nodes])
-            store_log10(weights, self._backoffs[contexts])
+                store(probabilities[block], own)
+            store(self._log10s[nodes], log10_of(own))
+            store(self._backoffs[contexts], log10_of(weights))
 
-        if len(counts):
-            threads.run(smooth, trie.context_blocks(order))
-        else:
-            self._backoffs[trie.level(order - 1)] = self._unseen_log10
+        def leave_unseen(contexts: slice) -> None:
+            store(self._backoffs[contexts], self._unseen_log10)
+
+        self._workspace.run(smooth if len(counts) else leave_unseen, trie.context_blocks(order))
         return probabilities
 
     def _estimate(self, level: Level, bounds: Integers) -> None:
         summary = OrderSummary(level.order, level.counts, bounds, self._size)
         self.estimates.append(self._smoothing.estimate(summary) if len(level.counts) else None)
         if summary.fallback:
-            self._fallbacks[summary.fallback].append(str(level.order))
+            self.fallbacks[summary.fallback].append(str(level.order))
 
     def _smooth(
         self, ngrams: Ngrams, shorter: Floats, nodes: slice | Integers
@@ -137,7 +137,7 @@ class Fit:
         return own, np.maximum(weights, 0)
 
 
-def survivors(counts: Counts, thresholds: Sequence[int]) -> Flags:
+def survivors(counts: Counts, thresholds: Sequence[int], workspace: Workspace) -> Flags:
     """The n-grams seen more often than their order's threshold. The last serves higher orders."""
     trie = counts.trie
     for threshold in thresholds:
@@ -146,9 +146,10 @@ def survivors(counts: Counts, thresholds: Sequence[int]) -> Flags:
     require(
         list(thresholds) == sorted(thresholds), "pruning thresholds must not fall with the order"
     )
-    keep = np.ones(len(trie.words), np.bool_)
+    keep = workspace.empty(len(trie.words), np.bool_)
     for order in range(1, trie.order + 1):
-        if threshold := thresholds[min(order, len(thresholds)) - 1]:
-            keep[trie.level(order)] = counts.values[trie.level(order)] > threshold
-    keep[trie.sizes[0] - 3 : trie.sizes[0]] = True
+        threshold = thresholds[min(order, len(thresholds)) - 1]
+        for block in trie.blocks(order):
+            store(keep[block], counts.values[block] > threshold if threshold else True)
+    store(keep[trie.sizes[0] - 3 : trie.sizes[0]], True)
     return keep

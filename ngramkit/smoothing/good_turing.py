@@ -53,7 +53,7 @@ class GoodTuring(Spread):
             summary.fall_back("Good-Turing cannot be fitted; each count gives up 0.5 instead")
             smoothed, freed = r - 0.5, n.sum() / 2
         unseen = summary.contexts() * summary.vocabulary_size - n.sum()
-        share = min(freed / unseen, smoothed[0] / 2) if unseen else 0
+        share = min(freed / unseen, smoothed[0] / 2) if unseen > 0 else 0
         return SmoothedCounts(r.astype(np.int64), smoothed, share)
 
     def keep(self, ngrams: Ngrams) -> Floats:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ngramkit.counts import counts_of_counts
-from ngramkit.engine.arrays import Floats, Integers
+from ngramkit.engine.arrays import Floats, Integers, slices
 from ngramkit.engine.grouping import Contexts
 
 
@@ -25,7 +25,10 @@ class OrderSummary:
 
     def contexts(self) -> int:
         """How many contexts were seen."""
-        return int(np.count_nonzero(self._bounds[1:] != self._bounds[:-1]))
+        starts, stops = self._bounds[:-1], self._bounds[1:]
+        return sum(
+            int(np.count_nonzero(starts[b] != stops[b])) for b in slices(0, len(starts), 1 << 20)
+        )
 
     def fall_back(self, message: str) -> None:
         """Say that an estimate failed, and what is used instead. It becomes a warning."""

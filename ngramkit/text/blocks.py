@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from ngramkit.engine.splitting import BREAK, NEWLINE, NUL, SPACE, Tokens, split
 from ngramkit.errors import NgramError, require
 
@@ -17,6 +19,7 @@ class Block(NamedTuple):
     source: str = "the text"
     first_line: int = 1
     unit: str = "line"  # What `first_line` counts.
+    characters: int = 0  # Of original text, read since the block before. Only sums are exact.
 
     @property
     def is_tokenized(self) -> bool:
@@ -27,6 +30,14 @@ class Block(NamedTuple):
 
     def lines(self) -> list[str]:
         return [line.decode() for line in self.data.split(bytes([self.line_end]))]
+
+    def count_characters(self) -> int:
+        """A word's are its own and one after it, so spacing and line ends make no difference."""
+        data = np.frombuffer(self.data, np.uint8)
+        letters = data > SPACE
+        words = np.count_nonzero(letters[1:] > letters[:-1]) + letters[:1].sum()
+        continuing = np.count_nonzero(data.view(np.int8) < -64)
+        return int(words + np.count_nonzero(letters) - continuing)
 
     def place(self, line: int) -> str:
         """Where a line of this block, counted from 0, is in its source."""

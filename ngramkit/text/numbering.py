@@ -1,17 +1,20 @@
 """A training text as ids, with the vocabulary that it gives rise to."""
 
+import re
+import zlib
 from collections.abc import Iterable
-from itertools import islice
+from functools import partial
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
-from ngramkit.engine import threads
 from ngramkit.engine.arrays import Flags, Ids, Integers
-from ngramkit.engine.grouping import tally
-from ngramkit.engine.lexicon import GrowingLexicon, look_up
-from ngramkit.engine.padding import pad
-from ngramkit.engine.splitting import Tokens
+from ngramkit.engine.lexicon import GrowingLexicon
+from ngramkit.engine.padding import Sentences, pad
+from ngramkit.engine.splitting import BREAK, NUL, split
+from ngramkit.engine.storage import store
+from ngramkit.engine.workspace import Workspace
 from ngramkit.errors import require_whole
 from ngramkit.text.blocks import Block
 from ngramkit.text.reading import FilePath
@@ -60,45 +63,97 @@ class WordRule(NamedTuple):
         return keep
 
 
-def read_stream(blocks: Iterable[Block], rule: WordRule) -> tuple[Vocabulary, Ids, Integers]:
+class Numbered(NamedTuple):
+    """A block in ids of its own: the markers' and then its words', as they are first met."""
+
+    spellings: bytes
+    sentences: Sentences
+    frequencies: Integers
+    place: Block  # Without its data.
+
+
+def number_block(block: Block, keep_blank: bool = False) -> Numbered:
+    text, edges, line_ends = block.tokens()
+    words = GrowingLexicon(MARKERS, min(len(edges) // 2, 30_000))
+    sentences = pad(words.number(text, edges), line_ends, 0, True, True, keep_blank)
+    frequencies = np.bincount(sentences.stream, minlength=words.size)
+    return Numbered(words.spellings, sentences, frequencies, block._replace(data=b""))
+
+
+def read_stream(
+    blocks: Iterable[Block], rule: WordRule, workspace: Workspace
+) -> tuple[Vocabulary, Ids, Integers]:
     """The vocabulary, the padded stream, and how often each id is in it."""
-    strays = StrayMarkers()
-    spellings, pieces = number_words(blocks, strays)
-    strays.warn()
-    met = np.zeros(spellings.count(0), np.int64)
-    for piece in pieces:
-        tally(met, piece)
+    spellings, met, pieces = _read_pieces(blocks, workspace)
     vocabulary, ids = rule.apply(spellings, met)
+    workspace.claim(
+        _bytes_for(len(ids) + len(rule.vocabulary or ()), len(spellings)), "the vocabulary"
+    )
+    starts = np.cumsum([0, *(len(own) for _, own in pieces)])
+    stream = workspace.empty(starts[-1], np.int32)
 
-    starts = np.cumsum([0, *map(len, pieces)])
-    stream = np.empty(starts[-1], np.int32)
+    def renumber(piece: tuple[int, tuple[Ids, Ids]]) -> None:
+        start, (words, own) = piece
+        store(stream[start : start + len(own)], ids.take(words).take(own))
 
-    def renumber(index: int) -> None:
-        ids.take(pieces[index], out=stream[starts[index] : starts[index + 1]], mode="clip")
-        pieces[index] = stream[:0]
-
-    threads.run(renumber, range(len(pieces)))
-    frequencies = np.bincount(ids, met, vocabulary.begin + 1).astype(np.int64)
-    return vocabulary, stream, frequencies
+    workspace.run(renumber, list(zip(starts, pieces, strict=False)))
+    return vocabulary, stream, np.bincount(ids, met, vocabulary.begin + 1).astype(np.int64)
 
 
-def number_words(
-    blocks: Iterable[Block], strays: StrayMarkers, keep_blank: bool = False
-) -> tuple[bytes, list[Ids]]:
-    """The markers and then every word as it is first met, and each block's stream in those ids."""
-    words = GrowingLexicon(MARKERS)
-    pieces: list[Ids] = []
+def _read_pieces(
+    blocks: Iterable[Block], workspace: Workspace
+) -> tuple[bytes, Integers, list[tuple[Ids, Ids]]]:
+    """All words and their frequencies; and for each block, which words it has and its stream."""
+    words, strays, met = GrowingLexicon(MARKERS), StrayMarkers(), np.zeros(3, np.int64)
+    shelf, pieces = _Shelf(workspace), []
+    numbered = workspace.map(number_block, map(partial(_affordable, workspace=workspace), blocks))
+    for spellings, sentences, frequencies, place in numbered:
+        strays.note(place, sentences)
+        ids = words.number(*split(spellings, NUL, BREAK)[:2])
+        if words.size > len(met):
+            met = np.pad(met, (0, words.size))
+        met[ids] += frequencies
+        pieces.append((shelf.put(ids), shelf.put(sentences.stream)))
+        if not workspace.has_room(_bytes_for(words.size, words.lexicon.starts[words.size])):
+            _refuse(chain([words.spellings], (rest.spellings for rest in numbered)), workspace)
+    strays.warn()
+    return words.spellings, met[: words.size], pieces
 
-    def known_ids(block: Block) -> tuple[Tokens, Ids]:
-        tokens = block.tokens()
-        return tokens, look_up(words.lexicon, tokens.text, tokens.edges)
 
-    # Threads look words up; between rounds the new ones are added, in the text's order.
-    blocks = iter(blocks)
-    while batch := list(islice(blocks, min(1 + len(pieces), 4 * threads.thread_count()))):
-        for block, (tokens, ids) in zip(batch, threads.run(known_ids, batch), strict=True):
-            words.complete(tokens, ids)
-            sentences = pad(ids, tokens.line_ends, 0, True, True, keep_blank)
-            strays.note(block, sentences)
-            pieces.append(sentences.stream)
-    return words.spellings, pieces
+class _Shelf:
+    """Keeps many short arrays in a few long ones."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace, self._free, self._used = workspace, np.empty(0, np.int32), 0
+
+    def put(self, ids: Ids) -> Ids:
+        if len(ids) > len(self._free):
+            self._free = self._workspace.empty(max(len(ids), self._used // 2), np.int32)
+        place, self._free = self._free[: len(ids)], self._free[len(ids) :]
+        store(place, ids)
+        self._used += len(ids)
+        return place
+
+
+def _bytes_for(words: int, letters: int) -> int:
+    """The most memory that any step of training takes for a vocabulary."""
+    return 200 * int(words) + 6 * int(letters)
+
+
+def _affordable(block: Block, workspace: Workspace) -> Block:
+    """A block holds whole lines, however long."""
+    if not workspace.has_room(size := 16 * len(block.data)):
+        workspace.claim(size, f"{block.place(0)}: a line so long")
+    return block
+
+
+def _refuse(spellings: Iterable[bytes], workspace: Workspace) -> None:
+    """To name the budget that would do, read on, and count one word in 128, chosen by its hash."""
+    sample: set[bytes] = set()
+    for data in spellings:
+        for match in re.finditer(rb"(?s).{1,1000000}[^\0]*", data):
+            words = match[0].split(b"\0")
+            sample.update(word for word in words if not zlib.crc32(word) & 127)
+    count, letters = 128 * len(sample), 128 * sum(len(word) + 1 for word in sample)
+    size = max(1.1 * _bytes_for(count, letters), workspace.budget)
+    workspace.claim(size, f"a vocabulary of about {count:,} words")

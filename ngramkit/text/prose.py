@@ -2,13 +2,16 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from itertools import chain, islice
 from typing import Any
 
-from ngramkit.engine.threads import thread_count
+import numpy as np
+
+from ngramkit.engine.arrays import Integers
+from ngramkit.engine.workspace import IN_MEMORY, Workspace
 from ngramkit.errors import require
 from ngramkit.text.blocks import Block
 from ngramkit.text.tokenizers import MARKER, Tokenizer
@@ -57,21 +60,30 @@ class Prose(Tokenizer):
     def split(self, sentence: str) -> list[str]:
         return self._words(_normalise(sentence))
 
-    def tokenize(self, blocks: Iterable[Block]) -> Iterator[Block]:
+    def tokenize(
+        self, blocks: Iterable[Block], workspace: Workspace = IN_MEMORY
+    ) -> Iterator[Block]:
         blocks = iter(blocks)
-        first = list(islice(blocks, _BLOCKS_WORTH_PROCESSES + 2))
-        passages = self._passages(chain(first, blocks))
-        if len(first) > _BLOCKS_WORTH_PROCESSES + 1 and thread_count() > 1:
-            from joblib import Parallel, delayed  # Punkt holds the GIL, so threads would not help.
-
-            pool = Parallel(thread_count(), return_as="generator", batch_size=1)
-            results = pool(map(delayed(self._sentence_lines), passages))
-        else:
-            results = map(self._sentence_lines, passages)
+        first = list(islice(blocks, _BLOCKS_WORTH_PROCESSES + 1))
+        if not first:
+            return
+        spread: Any = workspace.map if workspace.client else map
+        if (
+            len(first) > _BLOCKS_WORTH_PROCESSES
+            and not workspace.client
+            and workspace.processes > 1
+        ):
+            spread = partial(_in_processes, workspace.processes)
         number = 1
-        for data in filter(None, results):
+        for data in spread(self._sentence_lines, self._passages(chain(first, blocks))):
             yield Block(data, source=first[0].source, first_line=number, unit="sentence")
-            number += data.count(b"\n") + 1
+            number += data.count(b"\n") + bool(data)
+
+    def pack_documents(self, documents: Sequence[Any]) -> tuple[Block, Integers]:
+        if not all(isinstance(document, str) for document in documents):
+            return super().pack_documents(documents)
+        parts = [self._sentence_lines(_normalise(text.replace("\0", " "))) for text in documents]
+        return Block(b"\n".join(parts)), np.array([part.count(b"\n") + 1 for part in parts])
 
     def _words(self, sentence: str) -> list[str]:
         pattern = _token_pattern(self.keep_punctuation, sentence.isascii())
@@ -104,6 +116,16 @@ class Prose(Tokenizer):
                 return ends[-1]
         spans = list(_punkt(tuple(self.abbreviations)).span_tokenize(text[start:]))
         return start + spans[-2][0] if len(spans) > 3 else 0
+
+
+def _in_processes(
+    count: int, function: Callable[[Any], Any], items: Iterable[Any]
+) -> Iterator[Any]:
+    """Punkt holds the GIL, so threads would not help."""
+    from joblib import Parallel, delayed
+
+    pool = Parallel(count, return_as="generator", batch_size=1)
+    yield from pool(map(delayed(function), items))
 
 
 def looks_like_prose(block: Block) -> bool:

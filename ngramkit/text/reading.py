@@ -3,14 +3,18 @@
 import codecs
 import io
 import os
+import re
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
+from dataclasses import dataclass
+from glob import glob
+from pathlib import Path
 from typing import IO, Any, cast
 
 import numpy as np
 
 from ngramkit import progress
-from ngramkit.errors import NgramError
+from ngramkit.errors import NgramError, require
 from ngramkit.text import blocks
 from ngramkit.text.blocks import Block
 
@@ -27,9 +31,63 @@ def name_of(file: object) -> str:
     return name if isinstance(name, str) else "the text"
 
 
+@dataclass(frozen=True)
+class Url(os.PathLike[str]):
+    """A path for fsspec, whose slashes `Path` would merge."""
+
+    address: str
+
+    def __fspath__(self) -> str:
+        return self.address
+
+
+def is_url(file: object) -> bool:
+    return isinstance(file, str | os.PathLike) and bool(re.match(r"\w[\w+:-]+://", name_of(file)))
+
+
+def file_system(url: FilePath) -> tuple[Any, str]:
+    import fsspec
+
+    try:
+        return fsspec.url_to_fs(name_of(url))  # type: ignore[no-any-return]
+    except (ImportError, ValueError) as error:
+        raise NgramError(f"{name_of(url)}: {error}") from None
+
+
+def expand(file: File) -> list[File]:
+    """The files that a pattern such as *.txt matches, in order. Anything else is itself."""
+    name = name_of(file)
+    if not isinstance(file, str | os.PathLike) or os.path.exists(name) or "*" not in name:
+        return [file]
+    found: list[File]
+    if is_url(file):
+        system, pattern = file_system(file)
+        matches = sorted(system.glob(pattern, detail=True).items())
+        found = [
+            Url(system.unstrip_protocol(n)) for n, about in matches if about["type"] != "directory"
+        ]
+    else:
+        found = [*map(Path, sorted(filter(os.path.isfile, glob(name, recursive=True))))]
+    require(found, f"no file matches {name}")
+    return found
+
+
+@contextmanager
+def open_file(file: File) -> Iterator[IO[bytes]]:
+    """A file that came open is left open."""
+    if not isinstance(file, str | os.PathLike):
+        yield file
+        return
+    system, path = file_system(file) if is_url(file) else (io, file)
+    with system.open(path, "rb") as opened:
+        yield opened
+
+
 def is_regular(file: File) -> bool:
     """Whether it is all there to be read, unlike a pipe or a terminal."""
-    return os.path.isfile(file) if isinstance(file, str | os.PathLike) else file.seekable()
+    if isinstance(file, str | os.PathLike):
+        return is_url(file) or os.path.isfile(file)
+    return file.seekable()
 
 
 def opening_of(path: FilePath) -> bytes:
@@ -39,15 +97,14 @@ def opening_of(path: FilePath) -> bytes:
 
 @contextmanager
 def open_bytes(file: File) -> Iterator[io.BufferedIOBase]:
-    """A file's bytes, decompressed. A file that came open is left open."""
+    """A file's bytes, decompressed."""
     from xopen import xopen
 
-    with ExitStack() as stack:
-        if isinstance(file, str | os.PathLike):
-            file = stack.enter_context(open(file, "rb"))
+    with open_file(file) as opened:
         # Behind a nameless reader, compression is told from the bytes alone.
-        reader = io.BufferedReader(_Borrowed(file), 1 << 16)
-        yield cast(io.BufferedIOBase, stack.enter_context(xopen(reader, "rb", threads=0)))
+        reader = io.BufferedReader(_Borrowed(opened), 1 << 16)
+        with xopen(reader, "rb", threads=0) as stream:
+            yield cast(io.BufferedIOBase, stream)
 
 
 class _Borrowed(io.RawIOBase):

@@ -3,13 +3,15 @@
 import io
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from glob import glob
 from itertools import chain, islice
 from typing import IO, Any
 
+from ngramkit.engine.workspace import IN_MEMORY, Workspace
 from ngramkit.errors import NgramError, require
 from ngramkit.text import blocks
 from ngramkit.text.blocks import Block, block_of_tokens
-from ngramkit.text.reading import FilePath, name_of, read_blocks
+from ngramkit.text.reading import FilePath, expand, is_url, name_of, read_blocks
 from ngramkit.text.tokenizers import Tokenizer
 
 Sentence = str | Sequence[str]
@@ -22,24 +24,48 @@ class Tokenized(list[Any]):
     """A text's blocks, kept so that it is read and tokenized only once. It serves as a text."""
 
 
-def tokenized_blocks(text: Text, tokenizer: Tokenizer, encoding: str) -> Iterator[Block]:
+def tokenized_blocks(
+    text: Text, tokenizer: Tokenizer, encoding: str, workspace: Workspace = IN_MEMORY
+) -> Iterator[Block]:
     """A text's sentences, a line each."""
     if isinstance(text, Tokenized):
         yield from text
         return
     for source in sources(text, encoding):
         first = list(islice(source, 1))
-        ready = bool(first) and first[0].is_tokenized
-        yield from chain(first, source) if ready else tokenizer.tokenize(chain(first, source))
+        if first and first[0].is_tokenized:
+            yield from map(tokenizer.respelled, chain(first, source))
+        else:
+            yield from _measured(chain(first, source), tokenizer, workspace)
+
+
+def _measured(
+    source: Iterator[Block], tokenizer: Tokenizer, workspace: Workspace
+) -> Iterator[Block]:
+    characters = 0
+
+    def measure(block: Block) -> Block:
+        nonlocal characters
+        characters += block.count_characters()
+        return block
+
+    for block in tokenizer.tokenize(map(measure, source), workspace):
+        block, characters = block._replace(characters=characters), 0
+        yield block
 
 
 def sources(text: Any, encoding: str) -> Iterator[Iterator[Block]]:
     """The blocks of each file or iterable that makes up a text."""
-    if isinstance(text, str) and not os.path.exists(text) and len(text.split()) > 1:
+    if (
+        isinstance(text, str)
+        and not os.path.exists(text)
+        and len(text.split()) > 1
+        and not (is_url(text) or glob(text))
+    ):
         advice = "No such file (to pass text itself, put it in a list)"
         raise FileNotFoundError(2, advice, text if len(text) < 200 else text[:200] + "...")
     if isinstance(text, str | os.PathLike | _BINARY):
-        yield read_blocks(text, encoding)  # type: ignore[arg-type]
+        yield from (read_blocks(file, encoding) for file in expand(text))  # type: ignore[arg-type]
         return
     items = iterate(text, "a text is a path, an open file, or an iterable of lines or token lists")
     if isinstance(text, list | tuple) and text:

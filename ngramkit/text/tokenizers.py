@@ -4,8 +4,13 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from typing import Any, ClassVar
 
+import numpy as np
+
+from ngramkit.engine.arrays import Integers
+from ngramkit.engine.workspace import IN_MEMORY, Workspace
 from ngramkit.errors import NgramError
 from ngramkit.text.blocks import Block, block_of_strings, block_of_tokens
 
@@ -18,6 +23,7 @@ class Tokenizer(ABC):
     """Turns text into sentences of tokens, and back. Its fields are saved with each model."""
 
     name: ClassVar[str]
+    splits_words: ClassVar[bool] = False
 
     @abstractmethod
     def split(self, sentence: str) -> list[str]:
@@ -30,9 +36,15 @@ class Tokenizer(ABC):
         """A prompt as it was typed, followed by more tokens."""
         return f"{prompt.rstrip()} {self.join(tokens)}".strip() if tokens else prompt
 
-    def tokenize(self, blocks: Iterable[Block]) -> Iterator[Block]:
+    def respelled(self, tokens: Block) -> Block:
+        """Tokens that a user listed, as this tokenizer would spell them."""
+        return tokens
+
+    def tokenize(
+        self, blocks: Iterable[Block], workspace: Workspace = IN_MEMORY
+    ) -> Iterator[Block]:
         """One source's lines to its sentences."""
-        return map(self.by_line, blocks)
+        return workspace.map(self.by_line, blocks)
 
     def by_line(self, block: Block) -> Block:
         """Each line as one sentence."""
@@ -40,10 +52,25 @@ class Tokenizer(ABC):
 
     def pack(self, sentences: Sequence[str | Sequence[str]]) -> Block:
         """Exactly one line for each sentence."""
-        return block_of_tokens([self.split(s) if isinstance(s, str) else s for s in sentences])
+        tokens = [self.split(s) if isinstance(s, str) else s for s in sentences]
+        return self.respelled(block_of_tokens(tokens))
+
+    def pack_documents(self, documents: Sequence[Any]) -> tuple[Block, Integers]:
+        """Every document's sentences, and how many lines, from one up, each document fills."""
+        lines = np.ones(len(documents), np.int64)
+        if not all(isinstance(document, str) for document in documents):
+            return self.pack(documents), lines
+        block = Block("\n".join(documents).replace("\0", " ").encode())
+        if block.data.count(b"\n") >= len(documents):
+            lines += [document.count("\n") for document in documents]
+        return self.by_line(block), lines
 
     def settings(self) -> dict[str, Any]:
         return {"name": self.name, **asdict(self)}
+
+    def summary(self) -> dict[str, Any]:
+        """The settings that are short enough to show."""
+        return {name: value for name, value in self.settings().items() if name != "definition"}
 
 
 @dataclass(frozen=True)
@@ -54,6 +81,11 @@ class Whitespace(Tokenizer):
 
     def split(self, sentence: str) -> list[str]:
         return [token.decode() for token in sentence.encode().split()]
+
+    def tokenize(
+        self, blocks: Iterable[Block], workspace: Workspace = IN_MEMORY
+    ) -> Iterator[Block]:
+        return iter(blocks)
 
     def by_line(self, block: Block) -> Block:
         return block
@@ -96,16 +128,28 @@ class Custom(Tokenizer):
                 f"this was made with your own tokenizer, {self.label}, which files cannot hold; "
                 "pass it as load(path, tokenizer=...), or pass lists of tokens"
             )
-        tokens: list[str] = []
-        for index, piece in enumerate(MARKER.split(sentence)):
-            if piece.strip():
-                found = [piece] if index % 2 else self.function(piece)
-                if isinstance(found, str) or not isinstance(found, Iterable):
-                    raise NgramError(
-                        f"{self.label} must return a list of tokens, not {found!r:.40}"
-                    )
-                tokens.extend(found)
-        return tokens
+        return around_markers(sentence, partial(self._checked, self.function))
+
+    def tokenize(
+        self, blocks: Iterable[Block], workspace: Workspace = IN_MEMORY
+    ) -> Iterator[Block]:
+        spread: Any = workspace.map if workspace.client else map  # It may not be safe in threads.
+        yield from spread(self.by_line, blocks)
+
+    def _checked(self, function: Callable[[str], Iterable[str]], text: str) -> Iterable[str]:
+        found = function(text)
+        if isinstance(found, str) or not isinstance(found, Iterable):
+            raise NgramError(f"{self.label} must return a list of tokens, not {found!r:.40}")
+        return found
 
     def settings(self) -> dict[str, Any]:
         return {"name": self.name, "label": self.label, "sample": self.sample}
+
+
+def around_markers(sentence: str, split: Callable[[str], Iterable[str]]) -> list[str]:
+    """Markers stay whole, and the text between them is split."""
+    tokens: list[str] = []
+    for index, piece in enumerate(MARKER.split(sentence)):
+        if piece.strip():
+            tokens.extend([piece] if index % 2 else split(piece))
+    return tokens

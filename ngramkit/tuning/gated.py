@@ -76,7 +76,7 @@ class GatedMixture(Component):
         return {
             "order": self.order,
             "vocabulary": len(self.vocabulary),
-            "tokenizer": self.tokenizer.settings(),
+            "tokenizer": self.tokenizer.summary(),
             "components": list(self.components),
         }
 

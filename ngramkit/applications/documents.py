@@ -1,0 +1,79 @@
+"""Whole documents, scored by one model or by rivals."""
+
+from collections.abc import Iterable, Sequence
+from functools import reduce
+
+import numpy as np
+
+from ngramkit.base import LanguageModel
+from ngramkit.engine import threads
+from ngramkit.engine.arrays import Floats, Integers
+from ngramkit.engine.padding import sentence_totals
+from ngramkit.errors import require
+from ngramkit.evaluation import BITS_PER_LOG10
+from ngramkit.mixture import Part, shared_tokenizer
+from ngramkit.text import blocks
+from ngramkit.text.sources import Sentence, batches, iterate
+from ngramkit.text.vocabulary import Vocabulary
+
+
+class Panel:
+    """Models that score the same tokens.
+
+    A model that knows fewer words would be flattered by `<unk>`. So all are seen through the union
+    of their vocabularies, and a model's `<unk>` is shared among the words that it lacks.
+    """
+
+    def __init__(self, models: Sequence[LanguageModel], *, skip_unknown: bool = False) -> None:
+        self.tokenizer, self._skip_unknown = shared_tokenizer(models), skip_unknown
+        require(
+            len(models) == 1 or all(model.is_distribution for model in models),
+            "stupid backoff is not a distribution, so its scores cannot be compared",
+        )
+        self._vocabulary = reduce(Vocabulary.union, (model.vocabulary for model in models))
+        self._parts = [Part.of(model, self._vocabulary) for model in models]
+
+    def totals(self, documents: Sequence[Sentence]) -> tuple[Floats, Integers]:
+        """Each document's log10 probability, in a row for each model; and its tokens."""
+        block, lines = self.tokenizer.pack_documents(documents)
+        stream, bounds, *_ = self._vocabulary.encode(block, keep_blank=True)
+        firsts, tokens = lines.cumsum() - lines, np.diff(bounds) - 1
+        # Blank lines are not sentences, but a document with no words is the empty sentence.
+        counted = tokens > 1
+        counted[firsts] |= ~np.logical_or.reduceat(counted, firsts)
+        rows = []
+        for part in self._parts:
+            log10s = part.log10s(stream)[0]
+            if self._skip_unknown:
+                log10s[stream == self._vocabulary.unknown] = 0
+            rows.append(np.where(counted, sentence_totals(log10s, bounds), 0))
+        return np.add.reduceat(rows, firsts, axis=1), np.add.reduceat(tokens * counted, firsts)
+
+    def all_totals(self, documents: Iterable[Sentence]) -> tuple[Floats, Integers]:
+        items = iterate(documents, "give a list of documents")
+        groups = (batch for _, batch in batches(items, blocks.BLOCK_BYTES // 4))
+        nothing = np.empty((len(self._parts), 0)), np.empty(0, np.int64)
+        log10s, tokens = zip(nothing, *threads.imap(self.totals, groups), strict=True)
+        return np.hstack(log10s), np.concatenate(tokens)
+
+
+def perplexities(model: LanguageModel, documents: Iterable[Sentence]) -> Floats:
+    """Each document's perplexity, pooled over its sentences."""
+    return perplexity_from(*Panel([model]).all_totals(documents))
+
+
+def entropy_differences(
+    model: LanguageModel, general: LanguageModel, documents: Iterable[Sentence]
+) -> Floats:
+    """Bits a token under `model`, less those under `general` (Moore and Lewis 2010)."""
+    return difference_from(*Panel([model, general]).all_totals(documents))
+
+
+def perplexity_from(log10s: Floats, tokens: Integers) -> Floats:
+    with np.errstate(over="ignore"):
+        return 10 ** (-log10s[0] / tokens)  # type: ignore[no-any-return]
+
+
+def difference_from(log10s: Floats, tokens: Integers) -> Floats:
+    with np.errstate(invalid="ignore"):  # What neither model allows is as bad as can be.
+        return np.fmin((log10s[1] - log10s[0]) * BITS_PER_LOG10 / tokens, np.inf)  # type: ignore[no-any-return]
