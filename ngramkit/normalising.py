@@ -5,8 +5,9 @@ import numpy as np
 from ngramkit.engine import threads
 from ngramkit.engine.arrays import Floats, Integers
 from ngramkit.engine.grouping import Contexts
+from ngramkit.engine.logarithms import log10_of
 from ngramkit.engine.printing import LOG_ZERO
-from ngramkit.engine.scoring import LN10, Tables, log10_of
+from ngramkit.engine.scoring import LN10, Tables
 from ngramkit.engine.trie import Trie
 from ngramkit.smoothing.base import back_off
 

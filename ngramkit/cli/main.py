@@ -83,6 +83,7 @@ def main() -> NoReturn:
     signal.signal(signal.SIGINT, _interrupt)
     signal.signal(signal.SIGTERM, _interrupt)
     sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads would spin beside ours.
     gc.set_threshold(100_000)  # Imports make many objects, and the work makes few.
     if status := run(sys.argv[1:]):
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # It may be a closed pipe.

@@ -14,7 +14,7 @@ from ngramkit.engine.intrinsics import choose, prefetch
 from ngramkit.engine.jit import helper, kernel
 from ngramkit.engine.workspace import Workspace
 
-PART_ROWS = 1 << 14
+PART_ROWS = 1 << 15
 MAX_PARTS = 1 << 15
 KEY_BITS = 63
 _SAMPLES_A_PART = 16

@@ -51,11 +51,6 @@ class Tables(NamedTuple):
         return Tables.of, tuple(self)
 
 
-def log10_of(values: Floats) -> Floats:
-    with np.errstate(divide="ignore"):
-        return np.log10(values)
-
-
 @kernel
 def match(trie: Trie, stream: Ids) -> Integers:
     """nodes[n - 1, at] is the n-gram that ends at stream[at], or -1."""

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ngramkit.engine.arrays import Bytes, Integers
+from ngramkit.engine.arrays import Bytes, Integers, integer
 from ngramkit.engine.intrinsics import bytes_between, count_bits, lowest_bit
 from ngramkit.engine.jit import helper, kernel
 
@@ -21,44 +21,48 @@ class Tokens(NamedTuple):
 
 
 @helper
-def _marks(text: Bytes, at: int, gap: int, line_end: int) -> tuple[int, int]:
-    """Of the 64 bytes from `at`: those where a token starts or stops, and those that end lines."""
-    ends = bytes_between(text, at, line_end, line_end)
-    gaps = ends | bytes_between(text, at, gap, gap)
-    before = at == 0 or text[at - 1] == gap or text[at - 1] == line_end
-    if gap == SPACE:
-        gaps |= bytes_between(text, at, 9, 13)
-        before = before or 9 <= text[at - 1] <= 13
-    return gaps ^ (gaps << 1 | before), ends
+def _marks(text: Bytes, at: int, gap: int, line_end: int, before: int) -> tuple[int, int, int]:
+    """Of the 64 bytes from `at`: those where a token starts or stops, and those that end lines.
+
+    Last is the next call's `before`: 1 if the bytes end in a gap. A branch here would stop LLVM
+    from using vectors.
+    """
+    ends, spaced = bytes_between(text, at, line_end, line_end), gap == SPACE
+    gaps = (
+        ends | bytes_between(text, at, gap, gap) | bytes_between(text, at, 9 * spaced, 13 * spaced)
+    )
+    return gaps ^ (gaps << 1 | before), ends, gaps >> 63 & 1
 
 
 @kernel
 def split(data: bytes, gap: int, line_end: int) -> Tokens:
     """Find the tokens of `data`, whose last line has no line end of its own."""
     size = len(data)
-    text = np.empty(size + 64, np.uint8)
+    text, given = np.empty(size + 64, np.uint8), np.frombuffer(data, np.uint8)
     for at in range(size):
-        text[at] = data[at]
+        text[at] = given[at]
     for at in range(size, size + 64):
         text[at] = gap
     text[size] = line_end
 
-    edge = line = 0
+    edge, line, before = 0, 0, integer(1)
     for at in range(0, size + 1, 64):
-        flips, ends = _marks(text, at, gap, line_end)
+        flips, ends, before = _marks(text, at, gap, line_end, before)
         edge += count_bits(flips)
         line += count_bits(ends)
-    edges, line_ends = np.empty(edge, np.int64), np.empty(line, np.int64)
+    edges, line_ends = np.empty(edge + 16, np.int64), np.empty(line, np.int64)
 
-    edge = line = 0
+    edge, line, before = 0, 0, integer(1)
     for at in range(0, size + 1, 64):
-        flips, ends = _marks(text, at, gap, line_end)
+        flips, ends, before = _marks(text, at, gap, line_end, before)
         while ends:
             line_ends[line] = (edge + count_bits(flips & (ends ^ (ends - 1)))) >> 1
             line += 1
             ends &= ends - 1
-        while flips:
-            edges[edge] = at + lowest_bit(flips)
-            edge += 1
-            flips &= flips - 1
-    return Tokens(text, edges, line_ends)
+        count = count_bits(flips)
+        for first in range(edge, edge + count, 16):  # Spare writes cost less than branches.
+            for extra in range(16):
+                edges[np.uint64(first + extra)] = at + lowest_bit(flips)
+                flips &= flips - 1
+        edge += count
+    return Tokens(text, edges[:edge], line_ends)

@@ -11,8 +11,9 @@ from ngramkit.engine.arrays import Flags, Floats, Integers, frozen
 from ngramkit.engine.counting import Counts
 from ngramkit.engine.dealing import occurrences
 from ngramkit.engine.grouping import gather
+from ngramkit.engine.logarithms import log10_of
 from ngramkit.engine.printing import LOG_ZERO
-from ngramkit.engine.scoring import Tables, log10_of
+from ngramkit.engine.scoring import Tables
 from ngramkit.engine.storage import store
 from ngramkit.engine.workspace import Workspace
 from ngramkit.errors import require, require_whole

@@ -10,6 +10,8 @@ from pathlib import Path
 
 import calls
 import click
+import filtering
+import large
 import processes
 import publishing
 import width
@@ -18,7 +20,9 @@ GROUPS = {
     "training": processes.training,
     "evaluation": processes.evaluation,
     "calls": calls.rows,
+    "filtering": filtering.rows,
     "opengrm": processes.opengrm,
+    "large": large.rows,
 }
 
 
