@@ -64,10 +64,8 @@ def test_json_lines_pass_through_byte_for_byte(cli, model):
     second = '{"body": "z", "x": NaN'
     Path("in.jsonl").write_text(f"\ufeff{first}}} \r\n\r\n{second}}}", encoding="utf-8")
     out = cli("filter", "m.ngk", "in.jsonl", "--field", "body")[0]
-    assert (
-        out
-        == f'{first}, "perplexity": {round(BOTH, 5)}}}\n{second}, "perplexity": {round(POOR, 5)}}}\n'
-    )
+    ends = [f', "perplexity": {round(value, 5)}}}\n' for value in (BOTH, POOR)]
+    assert out == first + ends[0] + second + ends[1]
 
 
 @pytest.mark.parametrize(

@@ -58,8 +58,8 @@ def rows(corpus):
             command = f"ngramkit train {text} --memory {budget} --temp-dir . --output large.arpa"
             seconds, memory, disk, ngrams = runs[size, budget] = watch(command)
             print(
-                f"{size:,} tokens, {ngrams:,} n-grams, {budget}: {seconds:.1f} s, "
-                f"{seconds / size * 1e9:.0f} ns a token, {memory:.0f} MB, {disk / size:.0f} bytes a token",
+                f"{size:,} tokens, {ngrams:,} n-grams, {budget}: {seconds:.1f} s, {memory:.0f} MB;"
+                f" a token takes {seconds / size * 1e9:.0f} ns and {disk / size:.0f} bytes of disk",
                 flush=True,
             )
     ours, theirs = runs[10 * tokens, "2G"], watch("lmplz -o 5 -S 2G -T . < large.txt > large.arpa")
