@@ -22,6 +22,7 @@ from ngramkit.tuning import (
     ViewModel,
     WordClasses,
     count_skipgrams,
+    recipe,
 )
 
 TRAIN, DEV = zipf_corpus(1, types=40), zipf_corpus(2, 150, types=45)
@@ -189,3 +190,9 @@ def test_the_command(cli):
     Path("twice.txt").write_text("a b\na b\n")
     assert len(set(cli("score", "m.ngk", "twice.txt")[0].split())) == 1
     assert ".ngk" in cli("tune", "t.txt", "--dev", "t.txt", "--output", "m.arpa", status=1)[1]
+
+
+def test_a_text_too_large_for_memory_is_refused(monkeypatch):
+    monkeypatch.setattr(recipe, "available_memory", lambda: 10**5)
+    with pytest.raises(nk.NgramError, match="too little memory"):
+        nk.tune(TRAIN, dev=DEV)

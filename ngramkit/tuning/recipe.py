@@ -6,6 +6,7 @@ from ngramkit.corpus import Corpus
 from ngramkit.counter import NgramCounter
 from ngramkit.engine import threads
 from ngramkit.errors import require
+from ngramkit.memory import available_memory, format_size
 from ngramkit.text.sources import Text, Tokenized, tokenized_blocks
 from ngramkit.tuning.cache import CacheModel
 from ngramkit.tuning.classes import Feature, WordClasses
@@ -13,6 +14,7 @@ from ngramkit.tuning.component import Component
 from ngramkit.tuning.gated import GatedMixture
 from ngramkit.tuning.views import ViewModel
 
+_BYTES_A_TOKEN = 300
 _WORDS = {"kneser-ney": [1, 2, 3, 4], "skip 1": [2, 3, 4], "skip 2": [1, 3, 4]}
 # The number of classes; whether the class is predicted first; and the context, as the class (c) or
 # word (w) at each distance. Each model has classes of its own, so that their mistakes differ.
@@ -51,6 +53,9 @@ def tune(
 
 def components(corpus: Corpus, *, cache: bool = False) -> dict[str, Component]:
     """The models that `tune` mixes, by name."""
+    needed = _BYTES_A_TOKEN * len(corpus.stream)
+    advice = f"tuning on this text takes {format_size(needed)} or more; use train, or less text"
+    require(needed < available_memory(), f"too little memory is free: {advice}")
     bigrams = NgramCounter.from_corpus(corpus, 2)
 
     def class_model(plan: tuple[int, bool, str]) -> ViewModel:

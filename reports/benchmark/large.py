@@ -62,7 +62,9 @@ def rows(corpus):
                 f" a token takes {seconds / size * 1e9:.0f} ns and {disk / size:.0f} bytes of disk",
                 flush=True,
             )
-    ours, theirs = runs[10 * tokens, "2G"], watch("lmplz -o 5 -S 2G -T . < large.txt > large.arpa")
+    # Ten copies leave no word rare enough for lmplz to estimate the unigrams' discounts.
+    theirs = watch("lmplz -o 5 -S 2G -T . --discount_fallback < large.txt > large.arpa")
+    ours = runs[10 * tokens, "2G"]
     agree(ours[3], theirs[3], tolerance=1e-9)
     yield Row(
         "Text to ARPA in 2 GB, ten times the text", "`lmplz -S 2G`", ours[0], theirs[0], "s", 3

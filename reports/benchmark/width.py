@@ -2,6 +2,7 @@
 
 import gzip
 import re
+import timeit
 from functools import partial
 from pathlib import Path
 
@@ -82,4 +83,6 @@ def table(corpus):
 def timed(job, once):
     if job.__class__ is partial and job.func is shell:
         return float(np.median([job().seconds for _ in range(1 if once else 3)]))
-    return calls_in_turn(lambda: job() is None, rounds=1 if once else 3)[0]
+    return (
+        timeit.timeit(job, number=1) if once else calls_in_turn(lambda: job() is None, rounds=3)[0]
+    )
