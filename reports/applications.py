@@ -82,17 +82,25 @@ def authors():
 @main.command()
 def selection():
     """Find Persuasion's paragraphs among Moby Dick's, from other novels by Austen."""
-    wanted, others = (paragraphs(path.read_text()) for path in (nk.example.DEV1, nk.example.DEV2))
-    pool = wanted + others
-    own = nk.NgramModel(nk.NgramCounter(nk.example.TRAIN, 3, tokenizer="prose"))
-    general = nk.NgramModel(
-        nk.NgramCounter([f"{p}\n\n." for p in pool[::10]], 3, tokenizer="prose")
+
+    def model(text, **options):
+        return nk.NgramModel(nk.NgramCounter(text, 3, tokenizer="prose", **options))
+
+    wanted, others = (
+        [part for part in paragraphs(path.read_text()) if len(part.split()) >= 20]
+        for path in (nk.example.DEV1, nk.example.DEV2)
     )
-    rest = np.flatnonzero(np.arange(len(pool)) % 10)
+    pool, own = wanted + others, model(nk.example.TRAIN)
+    sample, rest = ["\n\n".join(pool[::10])], np.flatnonzero(np.arange(len(pool)) % 10)
     documents, is_wanted = [pool[at] for at in rest], rest < len(wanted)
     print(f"{is_wanted.sum()} of {len(rest)} are wanted")
-    for scores in nk.perplexities(own, documents), nk.entropy_differences(own, general, documents):
-        print(f"{is_wanted[scores.argsort()[: is_wanted.sum()]].mean():.1%}")
+    shared = model(sample, vocabulary=own.vocabulary)
+    for name, scores in {
+        "perplexity": nk.perplexities(own, documents),
+        "difference": nk.entropy_differences(own, model(sample), documents),
+        "difference, one vocabulary": nk.entropy_differences(own, shared, documents),
+    }.items():
+        print(f"{name}: {is_wanted[scores.argsort()[: is_wanted.sum()]].mean():.1%}")
 
 
 @main.command()
@@ -116,10 +124,8 @@ def ranking(corpus):
             hits = index.search(query)
             times.append(1000 * (time.perf_counter() - start))
             found.append(any(lines[hit.document] == lines[at] for hit in hits))
-        median, slow = np.quantile(times, [0.5, 0.95])
-        print(
-            f"| {kind.__name__} | {indexing:.0f} s | {median:.1f} | {slow:.1f} | {np.mean(found):.0%} |"
-        )
+        figures = *np.quantile(times, [0.5, 0.95]), 100 * np.mean(found)
+        print(f"| {kind.__name__} | {indexing:.0f} |", " | ".join(f"{x:.1f}" for x in figures), "|")
 
 
 if __name__ == "__main__":
