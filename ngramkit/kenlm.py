@@ -12,7 +12,9 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from ngramkit.errors import NgramError
+from ngramkit.formats.ngk import is_ngk
 from ngramkit.loading import load
+from ngramkit.text.reading import opening_of
 from ngramkit.text.tokenizers import END
 
 Text = str | bytes
@@ -65,7 +67,9 @@ class Model:
     def __init__(self, path: Text | os.PathLike[str], config: Config | None = None) -> None:
         self.path = os.path.abspath(os.fsencode(path))
         try:
-            self._model = load(os.fsdecode(path))
+            name = os.fsdecode(path)
+            is_arpa = not (os.path.isfile(name) and is_ngk(opening_of(name)))
+            self._model = load(name, tokenizer="whitespace" if is_arpa else None)
         except NgramError as error:
             raise OSError(f"Cannot read model: {error}") from error
         self.order = self._model.order

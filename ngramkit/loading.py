@@ -1,6 +1,7 @@
 """A file to the right kind of model."""
 
 import os
+import re
 
 from ngramkit.base import LanguageModel
 from ngramkit.errors import NgramError, require, warn
@@ -9,8 +10,9 @@ from ngramkit.formats.atomic import format_suffix
 from ngramkit.formats.ngk import Contents, is_ngk, read_ngk
 from ngramkit.mixture import Mixture
 from ngramkit.model import NgramModel
+from ngramkit.text.characters import SPACE
 from ngramkit.text.choosing import TokenizerLike, choose_tokenizer, restore_tokenizer
-from ngramkit.text.reading import File, is_url, name_of, opening_of
+from ngramkit.text.reading import File, is_url, localised, name_of, opening_of
 from ngramkit.text.tokenizers import Tokenizer
 from ngramkit.tuning import CacheModel, GatedMixture, ViewModel
 
@@ -29,7 +31,7 @@ def load(
     `tokenizer` is for ARPA, which holds none, and for a model made with your own function.
     `encoding` is for ARPA. `verify=False` skips an .ngk file's checksum.
     """
-    if isinstance(path, str | os.PathLike) and os.path.isfile(path):
+    if isinstance(path, str | os.PathLike) and os.path.isfile(path := localised(path)):
         opening = opening_of(path)
         require(
             not opening.startswith(_KENLM_BINARY),
@@ -49,6 +51,11 @@ def load(
         warn(
             f"{name_of(path)} has a closed vocabulary, with no <unk>; "
             "unknown words get log10 p = -100"
+        )
+    if tokenizer is None and re.search(f"(^|\0)({SPACE}|##[a-z])".encode(), vocabulary.spellings):
+        warn(
+            f"{name_of(path)} seems to have characters or subwords for tokens, and ARPA holds no "
+            "tokenizer; give its --tokenizer, or whitespace if the text is already split"
         )
     settings = {
         "smoothing": "from ARPA",

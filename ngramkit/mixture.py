@@ -148,7 +148,7 @@ def shared_tokenizer(models: Sequence[LanguageModel]) -> Tokenizer:
         require(
             model.tokenizer == models[0].tokenizer,
             "the models must predict the same tokens, but their tokenizers differ: "
-            f"{models[0].tokenizer!r:.80} and {model.tokenizer!r:.80}"
+            f"{models[0].tokenizer!s:.80} and {model.tokenizer!s:.80}"
             " (an ARPA file takes the one given on loading; for the same subwords, train with "
             "--tokenizer OTHER.ngk)",
         )

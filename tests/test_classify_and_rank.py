@@ -3,6 +3,8 @@ import pickle
 from collections import Counter
 from pathlib import Path
 
+import numpy as np
+import pytest
 from corpora import corpora, sentences
 from hypothesis import given
 from hypothesis import strategies as st
@@ -20,6 +22,11 @@ def test_the_classifier_by_hand():
     x, y = 2 / 3 * 3 / 8 * 3 / 8, 1 / 3 * 1 / 6 * 2 / 6
     assert classifier.predict_proba(["a", "a?"]).ravel() == approx([x / (x + y), y / (x + y)] * 2)
     assert list(pickle.loads(pickle.dumps(classifier)).predict(["aa", "bbb"])) == ["x", "y"]
+
+
+def test_a_table_is_not_taken_for_token_lists():
+    with pytest.raises(nk.NgramError, match="one column"):
+        nk.NgramClassifier().fit(np.array([["a b"], ["c d"]]), [0, 1])
 
 
 def test_it_works_in_scikit_learn():
@@ -49,7 +56,7 @@ def test_the_command_does_not_favour_the_smaller_vocabulary(cli):
     Path("in.txt").write_text("a b c\n\nq\n")
     out = cli("classify", "--model", "q.arpa.gz", "--model", "t.arpa.gz", "in.txt")[0]
     q, t = (1 / 5 / 4) ** 3 * 2 / 5, (3 / 14) ** 3 * 4 / 14
-    assert out.split()[:2] == ["t", f"{t / (q + t):.6f}"] and out.split()[2::2] == ["q", "q"]
+    assert out.split()[:2] == ["t", f"{t / (q + t):.6f}"] and out.split()[3:5] == ["0.500000", "q"]
 
 
 def test_models_of_different_tokens_are_refused(cli):

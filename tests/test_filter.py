@@ -13,7 +13,7 @@ from pytest import approx
 import ngramkit as nk
 from ngramkit.text import blocks
 
-# Under T's Laplace bigrams, "a b" is 3/8 * 2/7 * 2/7, "z" is 1/8 * 1/5, and "" is 1/8.
+# Under T's Laplace bigrams, "a b" is 3/8 * 2/7 * 2/7, and "z" is 1/8 * 1/5.
 AB, Z = 3 / 98, 1 / 40
 GOOD, POOR, BOTH = AB ** (-1 / 3), Z ** (-1 / 2), (AB * Z) ** (-1 / 5)
 
@@ -30,7 +30,7 @@ def records(text):
 
 def test_documents_by_hand(model):
     documents = ["a b", "z", "\na b\r\n\n \nz\n", "", " \n", "a\0b"]
-    assert nk.perplexities(model, documents) == approx([GOOD, POOR, BOTH, 8, 8, GOOD])
+    assert nk.perplexities(model, documents) == approx([GOOD, POOR, BOTH, math.inf, math.inf, GOOD])
     assert nk.perplexities(model, [["a", "b"]]) == approx([GOOD])
     assert len(nk.perplexities(model, [])) == 0
 
@@ -78,10 +78,11 @@ def test_json_lines_pass_through_byte_for_byte(cli, model):
         ('{"text": null}', "null, not a string"),
         ('{"text": "\\ud800"}', "surrogates"),
         ('{"text": "a", "perplexity": null}', "--prefix"),
+        ('{"text": "caf\xe9"}', "--encoding"),
     ],
 )
 def test_a_bad_record_is_never_dropped_in_silence(cli, model, line, cause):
-    Path("in.jsonl").write_text(f'{{"text": "z"}}\n\n{line}\n{{"text": "a b"}}\n')
+    Path("in.jsonl").write_text(f'{{"text": "z"}}\n\n{line}\n{{"text": "a b"}}\n', "latin-1")
     err = cli("filter", "m.ngk", "in.jsonl", "--output", "out.jsonl", status=1)[1]
     assert "in.jsonl, line 3" in err and cause in err and not Path("out.jsonl").exists()
     out, err = cli("filter", "m.ngk", "in.jsonl", "--skip-bad", "--best", 0.5)
@@ -110,13 +111,19 @@ def test_against_a_general_model(cli, model):
 
 
 def test_parquet(cli, model):
-    table = pa.table({"tags": [[1], [], None], "text": ["a b", None, "z"]})
+    table = pa.table(
+        {
+            "tags": [[1], [], None],
+            "view": pa.array(list("xyz"), pa.string_view()),
+            "text": ["a b", None, "z"],
+        }
+    )
     pq.write_table(table, "in.parquet")
     command = "filter", "m.ngk", "in.parquet", "--output", "out.parquet"
     assert "in.parquet, row 2" in cli(*command, status=1)[1]
     cli(*command, "--skip-bad")
     written = pq.read_table("out.parquet")
-    assert written.drop_columns("perplexity") == table.take([0, 2])
+    assert written.drop_columns("perplexity") == pa.concat_tables([table[:1], table[2:]])
     assert written["perplexity"].to_pylist() == approx([GOOD, POOR])
     cli(*command, "--skip-bad", "--max-perplexity", 1)
     assert pq.read_table("out.parquet") == written.slice(0, 0)
@@ -130,3 +137,9 @@ def test_mistakes(cli, model):
     assert "format" in cli("filter", "m.ngk", "t.txt", "--output", "o.parquet", status=1)[1]
     assert "at most 1" in cli("filter", "m.ngk", "t.txt", "--best", 10, status=1)[1]
     assert nk.filter_documents(model, io.BytesIO(b""), "o.txt", best=0.5) == (0, 0, 0)
+    Path("records").write_text('{"text": "a"}\n')
+    assert "--field" in cli("filter", "m.ngk", "records", status=1)[1]
+    assert (
+        "every record"
+        in cli("filter", "m.ngk", "records", "--field", "x", "--skip-bad", status=1)[1]
+    )

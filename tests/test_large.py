@@ -2,6 +2,7 @@
 
 import gc
 import gzip
+import io
 import os
 import re
 import signal
@@ -20,7 +21,7 @@ from hypothesis import strategies as st
 
 import ngramkit as nk
 from ngramkit import memory
-from ngramkit.engine import arrays, rows, workspace
+from ngramkit.engine import arrays, cluster, rows, workspace
 from ngramkit.smoothing.choosing import METHODS
 from ngramkit.text import blocks
 
@@ -38,7 +39,7 @@ def spill_everything(patch):
 @pytest.fixture(scope="module")
 def client():
     options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
-    with LocalCluster(n_workers=2, **options) as cluster, Client(cluster) as client:
+    with LocalCluster(n_workers=2, **options) as workers, Client(workers) as client:
         yield client
 
 
@@ -186,3 +187,30 @@ def test_commands_on_a_cluster(client, cli, monkeypatch):
     Path("bad.txt").write_bytes(text.read_bytes() + b"\xff")
     assert "not valid" in cli("train", "bad.txt", "--output", "m.ngk", *there, status=1)[1]
     assert not list(Path().glob("ngramkit-*"))
+
+
+def test_a_task_that_kills_every_worker_is_an_error(tmp_path, monkeypatch):
+    monkeypatch.setattr(cluster, "_WAIT_SECONDS", 1)
+    options = {"host": "127.0.0.1", "dashboard_address": None, "n_workers": 1}
+
+    def fatal(line):
+        return os._exit(1) if line == "kill" else [line]
+
+    with (
+        LocalCluster(**options) as workers,
+        Client(workers) as client,
+        pytest.raises(nk.NgramError, match="cluster (failed|has no workers)"),
+    ):
+        nk.NgramCounter(["kill"], client=client, temp_dir=tmp_path, tokenizer=fatal)
+
+
+def test_a_local_url_is_a_path_like_any_other(cli):
+    os.symlink("m.ngk", "link.ngk")
+    cli("train", "t.txt", "--output", url := f"file://{os.getcwd()}/link.ngk")
+    assert os.path.islink("link.ngk") and cli("info", url) == cli("info", "m.ngk")
+
+
+def test_too_long_a_line_is_refused_with_a_budget_for_the_longest():
+    lines = io.BytesIO(b"a " * 6 * 10**6 + b"\n" + b"b " * 9 * 10**6)
+    with pytest.raises(nk.NgramError, match="line 2: a line so long needs --memory 553M"):
+        nk.NgramCounter(lines, 1, memory="400M")

@@ -70,6 +70,8 @@ def test_the_tokenizer_is_saved_inside_the_model_and_beside_arpa(model, tmp_path
     assert nk.load(tmp_path / "m.ngk").log10prob(SENTENCE) == model.log10prob(SENTENCE)
     model.save(tmp_path / "m.arpa")
     (beside,) = tmp_path.glob("m.arpa.*")
+    with pytest.warns(nk.NgramWarning, match="subwords for tokens"):
+        nk.load(tmp_path / "m.arpa")
     loaded = nk.load(tmp_path / "m.arpa", tokenizer=beside)
     assert loaded.tokenizer == model.tokenizer and len(str(model.info())) < 1000
     assert loaded.log10prob(SENTENCE) == approx(model.log10prob(SENTENCE))

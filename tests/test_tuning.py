@@ -86,6 +86,7 @@ def test_caches_by_hand():
     assert 10 ** log10s(unigram, text) == approx([0, 0, 0, 1 / 7, 1 / 7, 2 / 7, 0, 0])
     assert 10 ** log10s(bigram, text) == approx([0, 0, 0, 1, 1, 0, 0, 0])
     assert bigram.prob("b", "a b a c a b a") == approx(2 / 3)
+    assert (unigram.prob("<unk>", "a x y"), unigram.prob("a", "a x y")) == (0, 1)
 
 
 @given(corpora, corpora, sentences, st.booleans())
@@ -148,6 +149,12 @@ def test_it_is_far_below_kneser_ney_on_a_novel():
     ours, theirs = (model.evaluate(lines[4000:]) for model in (tuned, nk.NgramModel(counter)))
     assert ours.perplexity_without_oov < 0.88 * theirs.perplexity_without_oov
     assert ours.perplexity < theirs.perplexity
+
+
+def test_a_cache_does_not_reward_gibberish():
+    plain, cached = (nk.tune(TRAIN, dev=DEV, cache=cache) for cache in (False, True))
+    junk = ["w1", *"qwertyuiop"]
+    assert cached.log10prob(junk) <= plain.log10prob(junk)
 
 
 def test_parts_that_cannot_be_gated_are_refused(tiny):

@@ -35,9 +35,7 @@ class NgramClassifier:
     min_count: int = 1
 
     def fit(self, X: Iterable[Sentence], y: Iterable[Any]) -> "NgramClassifier":
-        documents = [
-            as_sentence(item, "a document") for item in iterate(X, "X is a list of documents")
-        ]
+        documents = _documents(X)
         classes, labels = np.unique(list(iterate(y, "y is a list of labels")), return_inverse=True)
         require(labels.shape == (len(documents),), "give one label for each document")
         require(len(classes) > 1, "give documents of two classes or more")
@@ -66,7 +64,9 @@ class NgramClassifier:
 
     def predict_log_proba(self, X: Iterable[Sentence]) -> Floats:
         require(hasattr(self, "classes_"), "this classifier is not fitted; call fit first")
-        scores = np.maximum(LN10 * self._panel.all_totals(X)[0].T, -1e12) + np.log(self._priors)
+        scores = np.maximum(LN10 * self._panel.all_totals(_documents(X))[0].T, -1e12) + np.log(
+            self._priors
+        )
         scores -= scores.max(axis=1, keepdims=True)
         return scores - np.log(np.exp(scores).sum(axis=1, keepdims=True))  # type: ignore[no-any-return]
 
@@ -107,3 +107,8 @@ class NgramClassifier:
         self._panel, self._priors = Panel(models, skip_unknown=True), priors
         self.classes_, self.models_ = classes, models
         return self
+
+
+def _documents(X: Iterable[Sentence]) -> list[Sentence]:
+    require(getattr(X, "ndim", 1) == 1, "X is a table; pass its one column of texts, as X[:, 0]")
+    return [as_sentence(item, "a document") for item in iterate(X, "X is a list of documents")]

@@ -38,9 +38,7 @@ class Panel:
         block, lines = self.tokenizer.pack_documents(documents)
         stream, bounds, *_ = self._vocabulary.encode(block, keep_blank=True)
         firsts, tokens = lines.cumsum() - lines, np.diff(bounds) - 1
-        # Blank lines are not sentences, but a document with no words is the empty sentence.
-        counted = tokens > 1
-        counted[firsts] |= ~np.logical_or.reduceat(counted, firsts)
+        counted = tokens > 1  # Blank lines are not sentences.
         rows = []
         for part in self._parts:
             log10s = part.log10s(stream)[0]
@@ -58,7 +56,7 @@ class Panel:
 
 
 def perplexities(model: LanguageModel, documents: Iterable[Sentence]) -> Floats:
-    """Each document's perplexity, pooled over its sentences."""
+    """Each document's perplexity, pooled over its sentences. With no words, it is infinite."""
     return perplexity_from(*Panel([model]).all_totals(documents))
 
 
@@ -70,10 +68,10 @@ def entropy_differences(
 
 
 def perplexity_from(log10s: Floats, tokens: Integers) -> Floats:
-    with np.errstate(over="ignore"):
-        return 10 ** (-log10s[0] / tokens)  # type: ignore[no-any-return]
+    with np.errstate(over="ignore", invalid="ignore"):
+        return np.fmin(10 ** (-log10s[0] / tokens), np.inf)  # type: ignore[no-any-return]
 
 
 def difference_from(log10s: Floats, tokens: Integers) -> Floats:
-    with np.errstate(invalid="ignore"):  # What neither model allows is as bad as can be.
+    with np.errstate(invalid="ignore"):  # No words, or none that either allows, is worst.
         return np.fmin((log10s[1] - log10s[0]) * BITS_PER_LOG10 / tokens, np.inf)  # type: ignore[no-any-return]

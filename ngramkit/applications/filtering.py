@@ -52,6 +52,7 @@ def filter_documents(
     require(best is None or 0 < best <= 1, f"best must be above 0 and at most 1, not {best}")
     require(min_perplexity <= max_perplexity, "no perplexity is within those two thresholds")
     require(against is not None or max_difference == inf, "a difference needs --against a model")
+    require(max_difference >= -inf, "the highest difference must be a number")
     listed = list(inputs) if isinstance(inputs, list | tuple) else [inputs]
     files: list[File] = list(chain.from_iterable(map(expand, listed)))  # type: ignore[arg-type]
     refuse_overwriting(output, [file for file in files if isinstance(file, str | os.PathLike)])
@@ -93,6 +94,7 @@ def filter_documents(
             totals += len(keep), keep.sum(), len(faults)
             for fault in faults:
                 warn(f"left out {fault}")
+        require(totals[0] or not totals[2], "every record is bad, so nothing was written")
     return Filtered(*totals.tolist())
 
 

@@ -1,7 +1,8 @@
 """Files of documents, a batch at a time: plain lines, JSON Lines and Parquet."""
 
 import json
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cache
@@ -46,6 +47,7 @@ def choose_records(
     kinds = {kind(file) or (JsonLines if field else Lines) for file in files}
     require(len(kinds) == 1, "give one or more inputs, all in the same format")
     (chosen,) = kinds
+    require(field not in added, f"{field!r} is a field to be added; give those a --prefix")
     require(
         kind(output) in (None, chosen),
         f"{output} would be written in the input's format, which its name does not say",
@@ -62,10 +64,17 @@ class Lines:
     added: tuple[str, ...]
 
     def read(self, file: File) -> Iterator[Block]:
-        return read_blocks(file, self.encoding)
+        return read_blocks(file, self.encoding, checked=False)
 
     def parse(self, batch: Block) -> Parsed:
-        return Parsed(batch.data.split(b"\n"), batch.data.decode().split("\n"), [])
+        lines = batch.data.split(b"\n")
+        if batch.first_line == 1 and format_suffix(batch.source) != ".txt":
+            is_json = re.fullmatch(rb'\s*\{\s*"[^"]*"\s*:.*\}\s*', lines[0])
+            require(not is_json, f"{batch.source} looks like JSON Lines; name the text's --field")
+        try:
+            return Parsed(lines, batch.data.decode().split("\n"), [])
+        except UnicodeDecodeError:
+            return _one_by_one(batch, enumerate(lines), bytes.decode)
 
     def annotate(self, records: list[bytes], keep: Flags, scores: Mapping[str, Floats]) -> bytes:
         columns = [_printed(values[keep], b"inf") for values in scores.values()]
@@ -86,18 +95,9 @@ class JsonLines(Lines):
         records, decode = list(filter(None, lines)), _decoder(self.field, self.added).decode
         try:
             return Parsed(records, [decode(line).text for line in records], [])
-        except (msgspec.MsgspecError, RecursionError):
-            parsed = Parsed([], [], [])
-        # This slower way finds the faults, and also takes the NaN that Python writes.
-        for number, line in enumerate(lines):
-            try:
-                if line:
-                    parsed.texts.append(self._text(json.loads(line)))
-                    parsed.records.append(line)
-            except (ValueError, RecursionError) as error:
-                cause = f"not a line of JSON ({error.msg})" if hasattr(error, "msg") else error
-                parsed.faults.append(f"{batch.place(number)}: {cause}")
-        return parsed
+        except (msgspec.MsgspecError, UnicodeError, RecursionError):
+            # This slower way also takes the NaN that Python writes.
+            return _one_by_one(batch, compress(enumerate(lines), lines), self._text)
 
     def annotate(self, records: list[bytes], keep: Flags, scores: Mapping[str, Floats]) -> bytes:
         kept = [line[:-1] for line in compress(records, keep.tolist())]
@@ -105,13 +105,30 @@ class JsonLines(Lines):
         columns = [_printed(values[keep], b"null") for values in scores.values()]
         return b"".join(map(f"%s{names}}}\n".encode().__mod__, zip(kept, *columns, strict=False)))
 
-    def _text(self, record: Any) -> str:
-        if not isinstance(record, dict):
+    def _text(self, line: bytes) -> str:
+        if not isinstance(record := json.loads(line.decode()), dict):
             raise NgramError("not a JSON object")
         _check_fields(list(record), self.field, self.added)
         if not isinstance(text := record[self.field], str):
             raise NgramError(f"{self.field!r} is {json.dumps(text):.40}, not a string")
         return text.encode().decode()  # Refuses half of a surrogate pair.
+
+
+def _one_by_one(
+    batch: Block, lines: Iterable[tuple[int, bytes]], text_of: Callable[[bytes], str]
+) -> Parsed:
+    parsed = Parsed([], [], [])
+    for number, line in lines:
+        try:
+            parsed.texts.append(text_of(line))
+            parsed.records.append(line)
+        except UnicodeDecodeError:
+            parsed.faults.append(f"{batch.place(number)}: not valid UTF-8 (see --encoding)")
+        except json.JSONDecodeError as error:
+            parsed.faults.append(f"{batch.place(number)}: not a line of JSON ({error.msg})")
+        except (ValueError, RecursionError) as error:
+            parsed.faults.append(f"{batch.place(number)}: {error}")
+    return parsed
 
 
 class _Rows(NamedTuple):
@@ -149,13 +166,14 @@ class Parquet:
             for n, value in enumerate(values)
             if not good[n]
         ]
-        table = batch.table.filter(good) if faults else batch.table
-        return Parsed(table, list(compress(values, good)), faults)
+        return Parsed(
+            _rows_kept(batch.table, np.array(good, np.bool_)), list(compress(values, good)), faults
+        )
 
     def annotate(self, records: Any, keep: Flags, scores: Mapping[str, Floats]) -> Any:
         for name, values in scores.items():
             records = records.append_column(name, optional("pyarrow", "parquet").array(values))
-        return records.filter(keep)
+        return _rows_kept(records, keep)
 
     @contextmanager
     def writer(self, path: FilePath) -> Iterator[Callable[[Any], None]]:
@@ -171,6 +189,13 @@ class Parquet:
 
         with replacing(path) as file, ExitStack() as stack:
             yield write
+
+
+def _rows_kept(table: Any, keep: Flags) -> Any:
+    """By slices, as Arrow's own filter lacks some types of column."""
+    runs = np.flatnonzero(np.diff(keep, prepend=False, append=False)).reshape(-1, 2).tolist()
+    parts = [table[start:stop] for start, stop in runs or [[0, 0]]]
+    return optional("pyarrow", "parquet").concat_batches(parts)
 
 
 def _check_fields(fields: list[str], field: str, added: Sequence[str]) -> None:

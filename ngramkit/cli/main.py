@@ -80,8 +80,9 @@ def run(arguments: list[str]) -> int:
 
 
 def main() -> NoReturn:
-    signal.signal(signal.SIGINT, _interrupt)
-    signal.signal(signal.SIGTERM, _interrupt)
+    for stop in signal.SIGINT, signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM):
+        if stop.name != "SIGHUP" or signal.getsignal(stop) != signal.SIG_IGN:  # As under nohup.
+            signal.signal(stop, _interrupt)
     sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads would spin beside ours.
     gc.set_threshold(100_000)  # Imports make many objects, and the work makes few.

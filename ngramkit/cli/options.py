@@ -112,7 +112,7 @@ def connect(options: dict[str, Any]) -> None:
 def model(command: Callable[..., None]) -> Callable[..., None]:
     """The MODEL argument, which reaches the command loaded, and the options for loading it."""
 
-    @click.argument("model", type=INPUT)
+    @click.argument("model", type=TEXT)
     @tokenizing
     @encoding
     @functools.wraps(command)

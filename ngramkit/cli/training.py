@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ngramkit.cli import options, terminal
-from ngramkit.errors import require
+from ngramkit.errors import require, warn
 
 if TYPE_CHECKING:
     from ngramkit.counter import NgramCounter
@@ -97,6 +97,8 @@ def tune(texts: tuple[str, ...], dev: str, output: str, **tuning: Any) -> None:
     from ngramkit.tuning import recipe
 
     options.check_output(output, [*texts, dev, tuning["vocabulary"]])
+    if dev in texts:
+        warn("the dev text is also a training text, so the weights will trust the counts too much")
     require(not names_arpa(output), "ARPA cannot hold a tuned model; save it as .ngk")
     tokenizer = options.take_tokenizer(tuning, "whitespace")
     text, held_out = map(options.source, texts), options.source(dev)

@@ -5,11 +5,15 @@ import pickle
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import CancelledError
+from contextlib import suppress
 from itertools import islice
 from typing import Any
 
 import cloudpickle
 import numpy as np
+from distributed import KilledWorker
+from distributed.comm import CommClosedError
 from numpy.typing import NDArray
 
 from ngramkit.engine.storage import reference, reopen
@@ -52,12 +56,22 @@ def cluster_map(
         while batch := list(islice(items, _ITEMS_A_TASK)):
             pending.append(client.submit(_work, _Pickler((job, batch)).data, pure=False))
             if len(pending) > ahead:
-                yield from pending.popleft().result()
+                yield from _result(pending.popleft(), client)
         while pending:
-            yield from pending.popleft().result()
+            yield from _result(pending.popleft(), client)
+    except (CancelledError, KilledWorker, CommClosedError) as error:
+        raise NgramError(f"the cluster failed; see its logs: {error!s:.200}") from error
     finally:
         pending.clear()  # Dask drops the tasks that nothing refers to.
         pickled._shared.clear()
+
+
+def _result(future: Any, client: Any) -> Any:
+    while not future.done():
+        with suppress(TimeoutError):
+            return future.result(timeout=2)
+        _thread_count(client)  # With no workers left, Dask would wait for ever.
+    return future.result()
 
 
 def _work(task: bytes) -> list[Any]:

@@ -7,8 +7,11 @@ from ngramkit.engine.jit import kernel
 
 
 @kernel
-def recent_weight(rows: Ids, reach: Integers, weights: Floats) -> Floats:
-    """For each row, the sum of weights[distance] over the earlier equal rows within `reach`."""
+def recent_weight(rows: Ids, clock: Integers, reach: Integers, weights: Floats) -> Floats:
+    """For each row, the sum of weights[age] over the earlier equal rows within its `reach`.
+
+    `clock` counts the rows that are remembered, before each and then in all. Age goes by it.
+    """
     buckets = 16
     while buckets < min(len(rows), 4 * len(weights)):
         buckets *= 2
@@ -23,12 +26,12 @@ def recent_weight(rows: Ids, reach: Integers, weights: Floats) -> Floats:
             bucket = (bucket + rows[at, column]) * 0x2545F4914F6CDD1D >> 32
         bucket &= buckets - 1
         other = earlier[at] = latest[bucket]
-        latest[bucket], total = at, 0.0
+        latest[bucket], total = at if clock[at + 1] > clock[at] else other, 0.0
         while other >= at - reach[at]:
             equal = True
             for column in range(rows.shape[1]):
                 equal &= rows[other, column] == rows[at, column]
-            total += equal * weights[at - other]
+            total += equal * weights[clock[at] - clock[other]]
             other = earlier[other]
         sums[at] = total
     return sums

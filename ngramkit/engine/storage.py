@@ -9,7 +9,8 @@ import os
 import tempfile
 import threading
 import weakref
-from contextlib import nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import IO, Any
 
@@ -24,18 +25,28 @@ class _Mapping(mmap.mmap):
     lock: threading.Lock
 
 
+@contextmanager
+def _naming(place: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        error.filename = f"temporary file in {place}"
+        raise
+
+
 def on_disk(size: int, dtype: DTypeLike, folder: str, *, shared: bool) -> NDArray[Any]:
     """The file goes with the array. Unless `shared` it has no name, so even a kill removes it."""
     length = max(size * np.dtype(dtype).itemsize, 1)
     if not shared:
         file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
-        file.truncate(length)
+        with _naming(folder):
+            file.truncate(length)
         mapping = _map(file, folder)
         mapping.file = file
         weakref.finalize(mapping, file.close)
         return np.ndarray(size, dtype, mapping)
     descriptor, path = tempfile.mkstemp(prefix="ngramkit-", dir=folder)
-    with open(descriptor, "r+b") as named:
+    with _naming(folder), open(descriptor, "r+b") as named:
         named.truncate(length)
         mapping = _map(named, path)
     weakref.finalize(mapping, Path(path).unlink, missing_ok=True)
@@ -50,16 +61,12 @@ def store(place: NDArray[Any], values: Any) -> None:
         place[:] = values
     elif len(place):
         data = np.ascontiguousarray(np.broadcast_to(values, place.shape), place.dtype)
-        try:
-            # Closing a shared file is what makes a network file system pass the bytes on.
-            opened: Any = nullcontext(mapping.file) if mapping.file else open(mapping.path, "r+b")  # noqa: SIM115
-            with opened as file, mapping.lock:
-                file.seek(place.ctypes.data - mapping.address)
-                file.write(data)
-                file.flush()
-        except OSError as error:
-            error.filename = f"temporary file in {mapping.path}"
-            raise
+        # Closing a shared file is what makes a network file system pass the bytes on.
+        opened: Any = nullcontext(mapping.file) if mapping.file else open(mapping.path, "r+b")  # noqa: SIM115
+        with _naming(mapping.path), opened as file, mapping.lock:
+            file.seek(place.ctypes.data - mapping.address)
+            file.write(data)
+            file.flush()
 
 
 def reference(array: NDArray[Any]) -> tuple[Any, ...] | None:

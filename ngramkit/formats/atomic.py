@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import IO
 
 from ngramkit.errors import require
-from ngramkit.text.reading import FilePath, expand, file_system, is_url, name_of
+from ngramkit.text.reading import FilePath, expand, file_system, is_url, localised, name_of
 
 COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst")
 
@@ -33,7 +33,7 @@ def replacing(path: FilePath) -> Iterator[IO[bytes]]:
     """A file to write, compressed as its name says, that takes the place of `path` on success."""
     suffix = Path(path).suffix.lower()
     try:
-        with _opened(path) as file:
+        with _opened(localised(path)) as file:
             if suffix not in COMPRESSIONS:
                 yield file
                 return
@@ -65,6 +65,7 @@ def _opened(path: FilePath) -> Iterator[IO[bytes]]:
         return
     if is_url(path):
         system, name = file_system(path)
+        require(not system.isdir(name), f"{name_of(path)} is a folder; name a file")
         try:
             with system.open(part := f"{name}.{os.urandom(4).hex()}.part", "wb") as file:
                 yield file
@@ -104,10 +105,9 @@ def refuse_overwriting(output: FilePath, inputs: Iterable[FilePath]) -> None:
 
 def _identity(path: FilePath) -> object:
     """What two names of one file have in common. It is None for anything but a file."""
-    if is_url(path):
-        system, path = file_system(path)
-        if "file" not in system.protocol:
-            return system.unstrip_protocol(path)
+    if is_url(path := localised(path)):
+        system, name = file_system(path)
+        return system.unstrip_protocol(name)
     with suppress(OSError):
         found = os.fstat(sys.stdin.fileno()) if path == "-" else os.stat(path)
         return (found.st_dev, found.st_ino) if stat.S_ISREG(found.st_mode) else None

@@ -1,12 +1,16 @@
 """The unit in which text travels: whole lines, as UTF-8 bytes."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import groupby
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from ngramkit.engine.splitting import BREAK, NEWLINE, NUL, SPACE, Tokens, split
+from ngramkit.engine.workspace import Workspace
 from ngramkit.errors import NgramError, require
+
+Result = TypeVar("Result")
 
 BLOCK_BYTES = 1 << 20
 _BREAK = bytes([BREAK])
@@ -64,3 +68,17 @@ def block_of_tokens(sentences: Sequence[Sequence[str]]) -> Block:
     gaps = sum(lengths) - len(lengths) + lengths.count(0)
     require(data.count(0) == gaps, "a token holds a NUL character; remove it first")
     return Block(data, NUL, BREAK)
+
+
+def map_blocks(
+    function: Callable[[Block], Result], blocks: Iterable[Block], workspace: Workspace
+) -> Iterator[Result]:
+    """On the workspace, but one at a time where long lines would fill its memory."""
+
+    def is_long(block: Block) -> bool:
+        size = len(block.data)
+        return size > 3 * BLOCK_BYTES and not workspace.has_room(100 * workspace.threads * size)
+
+    for long, run in groupby(blocks, is_long):
+        spread: Any = map if long else workspace.map
+        yield from spread(function, run)

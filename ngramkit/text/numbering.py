@@ -2,8 +2,7 @@
 
 import re
 import zlib
-from collections.abc import Iterable
-from functools import partial
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import NamedTuple
 
@@ -16,9 +15,11 @@ from ngramkit.engine.splitting import BREAK, NUL, split
 from ngramkit.engine.storage import store
 from ngramkit.engine.workspace import Workspace
 from ngramkit.errors import require_whole
-from ngramkit.text.blocks import Block
+from ngramkit.text.blocks import Block, map_blocks
 from ngramkit.text.reading import FilePath
 from ngramkit.text.vocabulary import MARKERS, StrayMarkers, Vocabulary, select
+
+_BYTES_A_BYTE = 16  # Of a block, while it is being numbered.
 
 
 class WordRule(NamedTuple):
@@ -106,7 +107,7 @@ def _read_pieces(
     """All words and their frequencies; and for each block, which words it has and its stream."""
     words, strays, met = GrowingLexicon(MARKERS), StrayMarkers(), np.zeros(3, np.int64)
     shelf, pieces = _Shelf(workspace), []
-    numbered = workspace.map(number_block, map(partial(_affordable, workspace=workspace), blocks))
+    numbered = map_blocks(number_block, _affordable(iter(blocks), workspace), workspace)
     for spellings, sentences, frequencies, place in numbered:
         strays.note(place, sentences)
         ids = words.number(*split(spellings, NUL, BREAK)[:2])
@@ -140,11 +141,14 @@ def _bytes_for(words: int, letters: int) -> int:
     return 200 * int(words) + 6 * int(letters)
 
 
-def _affordable(block: Block, workspace: Workspace) -> Block:
+def _affordable(blocks: Iterator[Block], workspace: Workspace) -> Iterator[Block]:
     """A block holds whole lines, however long."""
-    if not workspace.has_room(size := 16 * len(block.data)):
-        workspace.claim(size, f"{block.place(0)}: a line so long")
-    return block
+    for block in blocks:
+        if not workspace.has_room(_BYTES_A_BYTE * len(block.data)):
+            longest = max(chain([block], blocks), key=lambda other: len(other.data))
+            size = _BYTES_A_BYTE * len(longest.data)
+            workspace.claim(size, f"{longest.place(0)}: a line so long")
+        yield block
 
 
 def _refuse(spellings: Iterable[bytes], workspace: Workspace) -> None:

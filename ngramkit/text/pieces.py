@@ -31,6 +31,9 @@ class Pieces(Tokenizer):
 
     definition: str = field(repr=False)
 
+    def __str__(self) -> str:
+        return f"{self.name} {xxhash.xxh32_hexdigest(self.definition.encode())}"
+
     @abstractmethod
     def encode(self, lines: list[str]) -> list[list[str]]:
         """The pieces of lines that hold no markers."""

@@ -54,6 +54,14 @@ def file_system(url: FilePath) -> tuple[Any, str]:
         raise NgramError(f"{name_of(url)}: {error}") from None
 
 
+def localised(path: FilePath) -> FilePath:
+    """A URL for this machine's disk, as a plain path. Anything else is itself."""
+    if is_url(path):
+        system, name = file_system(path)
+        return name if "file" in system.protocol else path
+    return path
+
+
 def expand(file: File) -> list[File]:
     """The files that a pattern such as *.txt matches, in order. Anything else is itself."""
     name = name_of(file)

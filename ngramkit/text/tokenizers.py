@@ -12,7 +12,7 @@ import numpy as np
 from ngramkit.engine.arrays import Integers
 from ngramkit.engine.workspace import IN_MEMORY, Workspace
 from ngramkit.errors import NgramError
-from ngramkit.text.blocks import Block, block_of_strings, block_of_tokens
+from ngramkit.text.blocks import Block, block_of_strings, block_of_tokens, map_blocks
 
 BEGIN, END, UNKNOWN = "<s>", "</s>", "<unk>"
 MARKER = re.compile(f"({BEGIN}|{END}|{UNKNOWN})")
@@ -44,7 +44,7 @@ class Tokenizer(ABC):
         self, blocks: Iterable[Block], workspace: Workspace = IN_MEMORY
     ) -> Iterator[Block]:
         """One source's lines to its sentences."""
-        return workspace.map(self.by_line, blocks)
+        return map_blocks(self.by_line, blocks, workspace)
 
     def by_line(self, block: Block) -> Block:
         """Each line as one sentence."""

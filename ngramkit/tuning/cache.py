@@ -22,7 +22,8 @@ class CacheModel(Component):
     """Relative frequencies of the n-grams in the last `window` tokens of the text being scored.
 
     Each counts `decay` times as much as the next. Only the corpus's vocabulary and tokenizer are
-    used. Like `mle`, it has no answer after an unseen context, and is meant for mixing.
+    used. Like `mle`, it has no answer after an unseen context, and is meant for mixing. It
+    forgets `<unk>`, as one unknown word is no repeat of another.
     """
 
     def __init__(
@@ -38,18 +39,20 @@ class CacheModel(Component):
         reach = np.arange(len(histories)) if running else histories.preceding
         reach = np.minimum(reach, self._window)
         rows, own = self._ngrams(histories), slice(len(histories) - count, None)
+        clock = np.append(0, np.cumsum(rows[:, 0] != self.vocabulary.unknown))
         if self.order == 1:
-            totals = self._weights.cumsum()[reach[own]]
+            totals = self._weights.cumsum()[clock[:-1] - clock[np.arange(len(rows)) - reach]][own]
         else:
-            totals = recent_weight(rows[:, 1:].copy(), reach, self._weights)[own]
+            totals = recent_weight(rows[:, 1:].copy(), clock, reach, self._weights)[own]
         with np.errstate(invalid="ignore"):
-            probabilities = recent_weight(rows, reach, self._weights)[own] / totals
+            probabilities = recent_weight(rows, clock, reach, self._weights)[own] / totals
         evidence = np.array([totals > 0, np.log(totals + 0.01)])
         return Opinion(probabilities, np.ones(count, np.uint8), evidence)
 
     def distribution_of_ids(self, history: Ids) -> Floats:
         rows = self._ngrams(Histories.of_next(history, self.vocabulary.begin))
         rows = rows[::-1][: self._window + 1]
+        rows = rows[rows[:, 0] != self.vocabulary.unknown]
         weights = self._weights[: len(rows)] * (rows[:, 1:] == rows[0, 1:]).all(axis=1)
         with np.errstate(invalid="ignore"):
             return np.bincount(rows[:, 0], weights, len(self.vocabulary)) / weights.sum()  # type: ignore[no-any-return]

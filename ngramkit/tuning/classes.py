@@ -38,6 +38,7 @@ class WordClasses(Mapping[str, int]):
     ) -> None:
         require_whole("count", count, 1, MAX_CLASSES)
         require_whole("passes", passes, 0)
+        require(isinstance(counter, NgramCounter), "classes come from an NgramCounter")
         require(counter.order > 1, "word classes need a counter of order 2 or more")
         self.vocabulary, self.count = counter.vocabulary, int(count)
         self.ids = _cluster(counter, self.count, min_count, passes)

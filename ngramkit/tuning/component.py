@@ -26,8 +26,8 @@ class Histories:
 
     @staticmethod
     def of_next(history: Ids, begin: int) -> "Histories":
-        """With a stand-in, last, for the word that follows `history`."""
-        return Histories(np.append(history, np.int32(0)), begin)
+        """With `</s>`, last, standing in for the word that follows `history`."""
+        return Histories(np.append(history, np.int32(begin - 2)), begin)
 
     def __len__(self) -> int:
         return len(self.places)
