@@ -17,6 +17,7 @@ import click
 import xxhash
 
 import ngramkit as nk
+from ngramkit.tuning import CacheModel, Corpus, GatedMixture, ViewModel, WordClasses
 
 LINES = ["a b", "a c", "b c ż a b", "c a b c"]
 PIECES = (
@@ -32,6 +33,9 @@ def originals(kind, path):
         if kind == "ngk":
             mixture = nk.Mixture([things[0], nk.NgramModel(counter, "mle")], [0.5, 0.5])
             things += [counter, nk.NgramModel(counter, "laplace"), mixture]
+            corpus, classes = Corpus(LINES), WordClasses(nk.NgramCounter(LINES), 2)
+            view = ViewModel(corpus, [classes.at(1), order], predict=classes)
+            things.append(GatedMixture({"view": view, "cache": CacheModel(corpus, order)}, LINES))
         for thing in things:
             thing.save(path)
             yield path.read_bytes()

@@ -21,6 +21,8 @@ def test_files_of_format_version_1_open():
     assert nk.load(VERSION_1 / "model.ngk").evaluate(["A z."]).perplexity == approx(5.813958)
     assert nk.load(VERSION_1 / "mixture.ngk").prob("b", "a") == approx(0.5 / 5 + 0.5 / 2)
     assert nk.NgramCounter.load(VERSION_1 / "counter.ngk")["c", "</s>"] == 2
+    gated = nk.load(VERSION_1 / "gated.ngk")
+    assert gated.evaluate(["a b", "a z"]).perplexity == approx(3.889823)  # As when it was saved.
 
 
 def test_every_truncation_and_every_altered_byte_is_refused(tmp_path):

@@ -38,7 +38,7 @@ def spill_everything(patch):
 
 @pytest.fixture(scope="module")
 def client():
-    options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with LocalCluster(n_workers=2, **options) as workers, Client(workers) as client:
         yield client
 
@@ -191,7 +191,7 @@ def test_commands_on_a_cluster(client, cli, monkeypatch):
 
 def test_a_task_that_kills_every_worker_is_an_error(tmp_path, monkeypatch):
     monkeypatch.setattr(cluster, "_WAIT_SECONDS", 1)
-    options = {"host": "127.0.0.1", "dashboard_address": None, "n_workers": 1}
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "n_workers": 1}
 
     def fatal(line):
         return os._exit(1) if line == "kill" else [line]

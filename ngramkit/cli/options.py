@@ -3,6 +3,7 @@
 import functools
 import inspect
 import json
+import logging
 import os
 import re
 import sys
@@ -101,6 +102,7 @@ def connect(options: dict[str, Any]) -> None:
 
     if address := options.pop("scheduler"):
         context, client = click.get_current_context(), optional("distributed", "cluster").Client
+        logging.getLogger("distributed").setLevel(logging.CRITICAL)  # Failures reach us as errors.
         try:
             options["client"] = context.with_resource(client(address, timeout=10))
         except (OSError, ValueError) as error:

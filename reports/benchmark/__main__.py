@@ -4,6 +4,7 @@ The folder holds train.txt and test.txt. The tables in docs/speed.md and the cha
 """
 
 import os
+import shelve
 import tempfile
 import warnings
 from pathlib import Path
@@ -32,21 +33,27 @@ GROUPS = {
     "--only",
     multiple=True,
     type=click.Choice([*GROUPS, "width"]),
-    help="Print just these groups, and rewrite nothing.",
+    help="Measure just these groups. The docs are rewritten once --work has them all.",
 )
-@click.option("--work", type=click.Path(exists=True), help="Keep and reuse model files here.")
+@click.option("--work", type=click.Path(exists=True), help="Keep models and results here.")
 def main(corpus, only, work):
     warnings.simplefilter("ignore")
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(work or folder)
-        rows = []
-        for name, measure in GROUPS.items():
-            for row in measure(corpus) if name in (only or GROUPS) else []:
-                print(publishing.table_line(row), flush=True)
-                rows.append(row)
-        widths = width.table(corpus) if "width" in only or not only else None
-    if not only:
-        publishing.publish(rows, widths)
+        with shelve.open("results") as results:
+            for name in only or [*GROUPS, "width"]:
+                results[name] = width.table(corpus) if name == "width" else measured(name, corpus)
+            if len(results) > len(GROUPS):
+                rows = [row for name in GROUPS for row in results[name]]
+                publishing.publish(rows, results["width"])
+
+
+def measured(group, corpus):
+    rows = []
+    for row in GROUPS[group](corpus):
+        print(publishing.table_line(row), flush=True)
+        rows.append(row)
+    return rows
 
 
 if __name__ == "__main__":
