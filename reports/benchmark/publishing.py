@@ -50,7 +50,7 @@ def chart(rows):
     bars = ax.barh(labels, [ratio - 1 for ratio in ratios], left=1, color=colours)
     ax.bar_label(bars, [f"{three_digits(ratio)}x" for ratio in ratios], padding=3)
     ax.set(xscale="log", xlabel="Times faster or smaller than the peer")
-    ax.set_xlim(min(ratios) / 4, max(ratios) * 4)
+    ax.set_xlim(min(ratios) / 8, max(ratios) * 4)
     ax.axvline(1, color="black", linewidth=0.8)
     ax.invert_yaxis()
     ax.spines[["top", "right"]].set_visible(False)
