@@ -103,7 +103,7 @@ def choose(typer: Any, condition: Any, yes: Any, no: Any) -> Any:
     return types.int64(types.boolean, types.int64, types.int64), emit
 
 
-SCAN = 16
+SCAN = 8  # Words in one AVX2 register.
 
 
 @_instruction

@@ -15,7 +15,7 @@ from ngramkit.engine.trie import Trie, descend
 from ngramkit.engine.workspace import Workspace
 
 LN10 = np.log(10.0)
-_WINDOW = 512
+_WINDOW = 4096
 
 
 class Tables(NamedTuple):
