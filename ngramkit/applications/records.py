@@ -2,12 +2,13 @@
 
 import json
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cache
 from itertools import compress
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -28,10 +29,24 @@ class Parsed(NamedTuple):
     faults: list[str]  # Each bad record's position, and what is wrong with it.
 
 
-class Records(Protocol):
+@dataclass(frozen=True)
+class Records(ABC):
+    """A format. Batches are read and written in turn, and parsed and annotated on any worker."""
+
+    encoding: str
+    field: str
+    added: tuple[str, ...]
+
+    @abstractmethod
     def read(self, file: File) -> Iterator[Any]: ...
+
+    @abstractmethod
     def parse(self, batch: Any) -> Parsed: ...
+
+    @abstractmethod
     def annotate(self, records: Any, keep: Flags, scores: Mapping[str, Floats]) -> Any: ...
+
+    @abstractmethod
     def writer(self, path: FilePath) -> Any: ...
 
 
@@ -55,13 +70,8 @@ def choose_records(
     return chosen(encoding, field or "text", tuple(added))
 
 
-@dataclass(frozen=True)
-class Lines:
+class Lines(Records):
     """Each line is a document. Its scores go before it, each with a tab."""
-
-    encoding: str
-    field: str
-    added: tuple[str, ...]
 
     def read(self, file: File) -> Iterator[Block]:
         return read_blocks(file, self.encoding, checked=False)
@@ -137,12 +147,7 @@ class _Rows(NamedTuple):
     first: int
 
 
-@dataclass(frozen=True)
-class Parquet:
-    encoding: str
-    field: str
-    added: tuple[str, ...]
-
+class Parquet(Records):
     def read(self, file: File) -> Iterator[_Rows]:
         arrow, name, first = optional("pyarrow", "parquet"), name_of(file), 1
         with open_file(file) as opened:

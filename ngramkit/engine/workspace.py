@@ -28,9 +28,8 @@ LEAST_BUDGET = 400 * MEGABYTE
 INTERPRETER = 160 * MEGABYTE  # With its libraries.
 THREAD = 24 * MEGABYTE  # One task's temporaries, and its results in the queue.
 PROCESS = 200 * MEGABYTE
-SMALL = (
-    MEGABYTE  # Arrays up to this size stay in memory, so a small job never asks how much is free.
-)
+# Arrays up to this size stay in memory, so a small job never asks how much is free.
+SMALL = MEGABYTE
 # What the interpreter leaves goes to threads, to long arrays, and to the words. Once the words are
 # known, arrays also get what they do not need.
 _THREADS_SHARE, _ARRAYS_SHARE, _WORDS_SHARE = 0.2, 0.1, 0.7
