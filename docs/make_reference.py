@@ -10,6 +10,7 @@ PAGE = Path(__file__).with_name("reference.md")
 
 # Each section's public names, with the methods and properties of those that are classes.
 SECTIONS = {
+    "Texts": {"ngramkit.Source": ""},
     "Counts": {
         "ngramkit.NgramCounter": (
             "order sentences tokens with_text restricted save load from_corpus"
@@ -67,6 +68,7 @@ SECTIONS = {
             for name in (
                 *("likelihood_vs_unknown", "likelihood_by_order", "perplexity_by_order"),
                 *("em_weights", "em_convergence", "distinct_ngrams", "good_turing_fit"),
+                "perplexity_histogram",
             )
         },
         **{
@@ -91,6 +93,7 @@ SECTIONS = {
     },
     "Jobs": {
         "ngramkit.filter_documents": "",
+        "ngramkit.jobs.filtering.summary.Filtered": "quantiles",
         "ngramkit.perplexities": "",
         "ngramkit.entropy_differences": "",
         "ngramkit.NgramClassifier": "fit from_models predict predict_proba predict_log_proba score",

@@ -13,7 +13,7 @@ from .evaluation.probability_matrix import ProbabilityMatrix as ProbabilityMatri
 from .jobs.classifier import NgramClassifier as NgramClassifier
 from .jobs.document_scores import entropy_differences as entropy_differences
 from .jobs.document_scores import perplexities as perplexities
-from .jobs.filtering import filter_documents as filter_documents
+from .jobs.filtering.filter_documents import filter_documents as filter_documents
 from .jobs.search import QueryLikelihood as QueryLikelihood
 from .jobs.search import Similarity as Similarity
 from .loading import load as load
@@ -22,6 +22,7 @@ from .models.histories import TokenScores as TokenScores
 from .models.language_model import LanguageModel as LanguageModel
 from .models.mixture import Mixture as Mixture
 from .models.ngram_model import NgramModel as NgramModel
+from .text.source import Source as Source
 from .text.tokenizers.prose import Prose as Prose
 from .text.tokenizers.subword_training import Subwords as Subwords
 from .transforms.mixing import mix as mix

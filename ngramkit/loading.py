@@ -14,9 +14,9 @@ from ngramkit.system.paths import File, first_bytes, is_regular, name_of
 from ngramkit.text.tokenizers.character import SPACE
 from ngramkit.text.tokenizers.tokenizer import Tokenizer, Whitespace
 from ngramkit.text.tokenizers.tokenizer_names import (
+    Steps,
     TokenizerLike,
-    finished_tokenizer,
-    restore_tokenizer,
+    given_tokenizer,
 )
 from ngramkit.tuning import CacheModel, GatedMixture, ViewModel
 
@@ -29,6 +29,8 @@ def load(
     path: File,
     *,
     tokenizer: TokenizerLike | None = None,
+    normalize: Steps = (),
+    language: str | None = None,
     unk: str | None = None,
     encoding: str = "utf-8",
     verify: bool = True,
@@ -39,6 +41,8 @@ def load(
         path: An `.ngk` file, or an ARPA file, which may be compressed.
         tokenizer: For ARPA, which holds no tokenizer, and for a model that was made with your own
             function. The default for ARPA is `"whitespace"`.
+        normalize: For ARPA, how its text was normalised, as for `NgramCounter`.
+        language: For ARPA, the language that its text was tokenized for.
         unk: How an ARPA file spells the unknown word, if that is neither `<unk>` nor `<UNK>`.
         encoding: The encoding of an ARPA file.
         verify: Whether to check an `.ngk` file's checksum.
@@ -53,13 +57,12 @@ def load(
         >>> round(nk.load("model.ngk").prob("a", context="<s>"), 4)
         0.375
     """
-    given = None if tokenizer is None else finished_tokenizer(tokenizer)
+    given = given_tokenizer(tokenizer, normalize, language)
     if local := ngk_path(path):
         with read_ngk(local, verify=verify) as contents:
-            settings = contents.field("tokenizer", dict[str, Any])
-            return _restore(contents, restore_tokenizer(settings, given))
+            return _restore(contents, contents.tokenizer(given))
     model = load_arpa(path, given or Whitespace(), unk=unk, encoding=encoding)
-    if not given and _SUBWORD_TOKEN.search(model.vocabulary.spellings):
+    if not tokenizer and _SUBWORD_TOKEN.search(model.vocabulary.spellings):
         warn(
             f"{name_of(path)} seems to have characters or subwords for tokens, and ARPA holds no "
             "tokenizer; give its --tokenizer, or whitespace if the text is already split"

@@ -10,6 +10,8 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, StrMethodF
 
 from ngramkit import study
 from ngramkit.counts.counter import NgramCounter
+from ngramkit.engine.array_types import Floats
+from ngramkit.errors import require
 from ngramkit.evaluation.probability_matrix import ProbabilityMatrix
 
 _LIKELIHOOD_LABEL = "Average log-likelihood (bits per token)"
@@ -221,6 +223,53 @@ def good_turing_fit(counter: NgramCounter, order: int = 1, *, ax: Axes | None = 
     ax.loglog(table["count"], table.ngrams, ".", color="silver", label="as counted")
     ax.loglog(table["count"], table.averaged, ".", label="averaged over neighbouring counts")
     ax.loglog(table["count"], table.fitted, label=f"fitted line, slope {table.slope[0]:.2f}")
+    return _with_legend(ax)
+
+
+def perplexity_histogram(
+    perplexities: Sequence[float] | Floats | Mapping[float, int],
+    *,
+    threshold: float | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Plot how documents' perplexities are spread, to help in choosing a threshold for `filter`.
+
+    Args:
+        perplexities: One per document, as `perplexities` gives them; or how many documents have
+            each, as in the `perplexities` of what `filter_documents` returns. Infinite ones are
+            not drawn.
+        threshold: A perplexity to mark, with the share of documents that it would keep. By
+            default, the quartiles are marked.
+        ax: The Matplotlib axes to draw on. By default, those of a new figure.
+
+    Returns:
+        The axes.
+
+    Examples:
+        >>> import ngramkit as nk
+        >>> nk.plots.perplexity_histogram([40, 55, 90, 700], threshold=100).lines[0].get_label()
+        '100 keeps 75%'
+    """
+    if isinstance(perplexities, Mapping):
+        values, counts = np.array(list(perplexities)), np.array(list(perplexities.values()))
+    else:
+        values, counts = np.unique(np.asarray(perplexities, np.float64), return_counts=True)
+    drawn = np.isfinite(values) & (values > 0)
+    require(drawn.any(), "there is no finite perplexity to plot")
+    ax = _labelled_axes(ax, "Perplexity", "Documents")
+    bin_count = int(np.clip(np.sqrt(counts.sum()), 10, 60))
+    edges = np.geomspace(values[drawn].min() / 1.05, values[drawn].max() * 1.05, bin_count + 1)
+    ax.hist(values[drawn], edges.tolist(), weights=counts[drawn], color="silver")
+    ax.set_xscale("log")
+    ax.xaxis.set_major_formatter(StrMethodFormatter("{x:,g}"))
+    marks = [threshold]
+    if threshold is None:
+        ascending = np.argsort(values)
+        shares = counts[ascending].cumsum() / counts.sum()
+        marks = sorted(set(values[ascending][shares.searchsorted([0.25, 0.5, 0.75])]) - {np.inf})
+    for mark, colour in zip(marks, ("C0", "C1", "C2"), strict=False):
+        kept = counts[values <= mark].sum() / counts.sum()
+        ax.axvline(mark or 0, color=colour, label=f"{mark:,.4g} keeps {kept:.0%}")
     return _with_legend(ax)
 
 

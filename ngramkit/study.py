@@ -13,7 +13,8 @@ from ngramkit.evaluation.probability_matrix import Evaluator, ProbabilityMatrix
 from ngramkit.models.ngram_model import NgramModel
 from ngramkit.smoothing.good_turing import ZipfLine
 from ngramkit.smoothing.method_names import METHODS
-from ngramkit.text.sources import Text, Tokenized, tokenized_blocks
+from ngramkit.text.pipeline import Tokenized, tokenized_blocks
+from ngramkit.text.source import Text
 
 UNIFORM_WEIGHTS = (0.01, 0.1, 0.5, 0.9)
 SMOOTHED = [name for name in METHODS if name not in ("mle", "stupid-backoff")]

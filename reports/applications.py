@@ -10,7 +10,7 @@ import click
 import numpy as np
 
 import ngramkit as nk
-from ngramkit.text.sources import tokenized_blocks
+from ngramkit.text.pipeline import tokenized_blocks
 
 
 @click.group()

@@ -2,14 +2,30 @@
 
 import os
 import re
+from collections.abc import Callable
 from functools import partial
-from typing import IO, Any
+from typing import IO, Any, TypeVar
 
 import click
 
+from ngramkit.system.folders import text_files
 from ngramkit.system.output import STANDARD_OUTPUT, check_output
-from ngramkit.system.paths import as_path, expand, name_of
+from ngramkit.system.paths import File, as_path, expand, name_of
 from ngramkit.system.streams import standard_input
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+class _Input(click.Path):
+    """A file or folder, or a pattern or URL, which is looked at only when it is read."""
+
+    def convert(self, value: Any, param: Any, ctx: Any) -> Any:
+        return value if "*" in value or "://" in value else super().convert(value, param, ctx)
+
+
+TEXT = _Input(exists=True, allow_dash=True)
+FILES = _Input(exists=True, allow_dash=True)  # Of counts or models. A folder's are all taken.
+FILE = _Input(exists=True, dir_okay=False, allow_dash=True)
 
 
 class Command(click.Command):
@@ -23,20 +39,23 @@ class Command(click.Command):
         joined: list[str] = []
         for argument in args:
             continues = len(joined) > 1 and joined[-2] in ("--prune", "--weights")
-            if continues and re.fullmatch(r"-?\d*\.?\d+", argument):
+            if continues and re.fullmatch(r"-?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", argument):
                 joined[-1] += f",{argument}"
             else:
                 joined.append(argument)
         return super().parse_args(ctx, joined)
 
     def invoke(self, ctx: click.Context) -> Any:
-        names: list[str | None] = []
+        inputs: list[File] = []
         for parameter in self.params:
             if isinstance(parameter.type, click.Path):
                 value = ctx.params[str(parameter.name)]
-                names += value if isinstance(value, tuple) else [value]
-        inputs = [source(name) for name in names if name]
-        output = ctx.params.get("output", STANDARD_OUTPUT)
+                for name in filter(None, value if isinstance(value, tuple) else [value]):
+                    if parameter.type is TEXT:
+                        inputs += text_files(file_named(name), quiet=True)
+                    elif isinstance(parameter.type, _Input):
+                        inputs.append(file_named(name))
+        output = ctx.params.get("output") or STANDARD_OUTPUT
         check_output(output, [*inputs, *filter(None, [ctx.params.get("tokenizer")])])
         for beside in output + ".model", output + ".tokenizer.json":  # Where subwords would go.
             if os.path.exists(beside):
@@ -47,7 +66,18 @@ class Command(click.Command):
 command = partial(click.command, cls=Command)
 
 
-def source(name: str) -> os.PathLike[str] | IO[bytes]:
+def together(*options: Callable[[Function], Function]) -> Callable[[Function], Function]:
+    """One decorator that adds all of these options, in this order."""
+
+    def apply(command: Function) -> Function:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return apply
+
+
+def file_named(name: str) -> os.PathLike[str] | IO[bytes]:
     """An input named on the command line."""
     return standard_input().buffer if name == "-" else as_path(name)
 
@@ -59,11 +89,8 @@ def each_file(ctx: click.Context, parameter: Any, names: tuple[str, ...]) -> tup
 
 def as_a_shell_would(ctx: click.Context, parameter: Any, names: tuple[str, ...]) -> tuple[str, ...]:
     """`each_file` on Windows, whose shells leave that to programs. Elsewhere it was quoted."""
-    return each_file(ctx, parameter, names) if os.name == "nt" else names
-
-
-def or_standard_input(
-    ctx: click.Context, parameter: Any, names: tuple[str, ...]
-) -> tuple[str, ...]:
-    """A callback for a list of inputs that may be left out."""
-    return names or ("-",)
+    if os.name != "nt":
+        return names
+    return tuple(
+        name_of(file) for name in names for file in (expand(name) if "*" in name else [name])
+    )

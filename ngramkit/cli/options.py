@@ -5,16 +5,19 @@ import gc
 import inspect
 import json
 import logging
+import re
 import traceback
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from decimal import Decimal
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import click
 
 import ngramkit as nk
-from ngramkit.cli.command import as_a_shell_would, source
+from ngramkit.cli import texts
+from ngramkit.cli.command import FILE, file_named, together
 from ngramkit.errors import NgramError, require
 from ngramkit.system.format_names import Format, format_of, model_format
 
@@ -22,23 +25,6 @@ if TYPE_CHECKING:
     from ngramkit.models.language_model import LanguageModel
     from ngramkit.text.tokenizers.tokenizer import Tokenizer
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-
-INPUT = click.Path(exists=True, dir_okay=False, allow_dash=True)
-
-
-class _Text(click.Path):
-    """A file, or a pattern or URL, which is looked at only when it is read."""
-
-    def convert(self, value: Any, param: Any, ctx: Any) -> Any:
-        return value if "*" in value or "://" in value else super().convert(value, param, ctx)
-
-
-TEXT = _Text(exists=True, dir_okay=False, allow_dash=True)
-
-texts = click.argument(
-    "texts", metavar="TEXT...", nargs=-1, required=True, type=TEXT, callback=as_a_shell_would
-)
 encoding = click.option("--encoding", default="utf-8", help="Of the input texts and word lists.")
 output = click.option(
     "--output", required=True, metavar="MODEL", help="Its name chooses the format."
@@ -51,16 +37,22 @@ def typed(text: str) -> str:
     return text.encode(errors="surrogateescape").decode(errors="surrogateescape")
 
 
-def together(*options: Callable[[Function], Function]) -> Callable[[Function], Function]:
-    """One decorator that adds all of these options, in this order."""
+class _Count(click.ParamType):  # type: ignore[type-arg, unused-ignore]
+    """A whole number, also when it is written as 1e5, 100k, 5M or 100,000."""
 
-    def apply(command: Function) -> Function:
-        for option in reversed(options):
-            command = option(command)
-        return command
+    name = "integer"
 
-    return apply
+    def convert(self, value: Any, param: Any, ctx: Any) -> int:
+        text = re.sub(r"(?<=\d)[,_](?=\d{3}(?!\d))", "", str(value).strip().lower())
+        scale = {"k": 10**3, "m": 10**6, "g": 10**9, "b": 10**9}.get(text[-1:], 1)
+        if re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)(e\+?\d\d?|[kmgb])?", text):
+            number = Decimal(text.rstrip("kmgb")) * scale
+            if number == int(number):
+                return int(number)
+        raise click.BadParameter(f"{value!r} is not a whole number, such as 5000, 1e5 or 5M")
 
+
+COUNT = _Count()
 
 tokenizing: Callable[[Any], Any] = together(
     click.option(
@@ -78,21 +70,33 @@ tokenizing: Callable[[Any], Any] = together(
         multiple=True,
         help="With prose: a word whose full stop ends no sentence. May be repeated.",
     ),
+    click.option(
+        "--normalize",
+        metavar="STEPS",
+        multiple=True,
+        help="Any of lowercase, digits, accents and punctuation, with commas between; or ccnet.",
+    ),
+    click.option(
+        "--language", metavar="CODE", help="Such as de: for prose's abbreviations, and lower case."
+    ),
 )
 
 reading: Callable[[Any], Any] = together(
     tokenizing,
-    click.option("--pieces", type=int, help="With subwords: how many to learn.  [default: 8000]"),
+    click.option("--pieces", type=COUNT, help="With subwords: how many to learn.  [default: 8000]"),
     click.option(
         "--sampling", type=float, help="With unigram: count random segmentations. Try 0.5."
     ),
-    click.option("--min-count", default=1, help="Rarer words become <unk>."),
-    click.option("--max-vocabulary", type=int, help="Keep only this many of the commonest words."),
-    click.option("--vocabulary", type=INPUT, help="The words to keep, one per line."),
+    click.option("--min-count", type=COUNT, default=1, help="Rarer words become <unk>."),
+    click.option(
+        "--max-vocabulary", type=COUNT, help="Keep only this many of the commonest words."
+    ),
+    click.option("--vocabulary", type=FILE, help="The words to keep: a word list or a lexicon."),
     click.option(
         "--unk", metavar="WORD", type=typed, help="The unknown word, if not <unk> or <UNK>."
     ),
     encoding,
+    texts.options,
 )
 counting: Callable[[Any], Any] = together(
     click.option("--order", type=int, help="The length of the longest n-grams.  [default: 5]"),
@@ -139,7 +143,7 @@ def model(command: Callable[..., None]) -> Callable[..., None]:
     """The MODEL argument, which reaches the command loaded, and the options for loading it."""
     reads_text = "encoding" in inspect.signature(command).parameters
 
-    @click.argument("model", type=TEXT)
+    @click.argument("model", type=FILE)
     @loading(reads_text=reads_text)
     @functools.wraps(command)
     def with_model(model: str, **options: Any) -> None:
@@ -167,7 +171,7 @@ def take_models(names: Iterable[str], options: dict[str, Any]) -> list["Language
     tokenizer = take_tokenizer(options)
     unk, encoding = options.pop("unk"), options.pop("encoding_arpa")
     return [
-        nk.load(source(name), tokenizer=tokenizer, unk=unk, encoding=encoding) for name in names
+        nk.load(file_named(name), tokenizer=tokenizer, unk=unk, encoding=encoding) for name in names
     ]
 
 
@@ -187,21 +191,27 @@ def take_tokenizer(options: dict[str, Any], default: str | None = None) -> "Toke
     name: Any = options.pop("tokenizer") or default
     keep_case, keep_punctuation = options.pop("keep_case"), options.pop("keep_punctuation")
     abbreviations = options.pop("abbreviation")
+    normalize, language = ",".join(options.pop("normalize")), options.pop("language")
     size, sampling = options.pop("pieces", None), options.pop("sampling", None)
+    if name and name.lower() in ("prose", *KINDS):
+        name = name.lower()
     if size is not None or sampling is not None:
         require(name in KINDS, f"--pieces and --sampling need --tokenizer {', '.join(KINDS)}")
         name = Subwords(name, Subwords.size if size is None else size, sampling)
     if name == "prose":
-        return Prose(
+        name = Prose(
             lowercase=not keep_case, keep_punctuation=keep_punctuation, abbreviations=abbreviations
         )
-    require(
-        not (keep_case or keep_punctuation or abbreviations),
-        "--keep-case, --keep-punctuation and --abbreviation need --tokenizer prose",
-    )
+    else:
+        require(
+            not (keep_case or keep_punctuation or abbreviations),
+            "--keep-case, --keep-punctuation and --abbreviation need --tokenizer prose",
+        )
     if isinstance(name, str) and format_of(name) is Format.NGK:
-        return nk.load(name).tokenizer
-    return choose_tokenizer(name) if name else None
+        name = nk.load(name).tokenizer
+    if not (name or normalize or language):
+        return None
+    return choose_tokenizer(name or "whitespace", normalize, language)
 
 
 def number_list(text: str) -> list[Any]:

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ngramkit.cli import options, terminal
-from ngramkit.cli.command import command, source
+from ngramkit.cli import options, terminal, texts
+from ngramkit.cli.command import TEXT, command
 
 if TYPE_CHECKING:
     from ngramkit.models.language_model import LanguageModel
@@ -26,9 +26,10 @@ _EVALUATION_HEADINGS = [
 
 @command("eval")
 @options.model
-@options.texts
+@texts.argument
 @options.as_json
-def evaluate(model: "LanguageModel", texts: tuple[str, ...], as_json: bool, encoding: str) -> None:
+@texts.options
+def evaluate(model: "LanguageModel", names: tuple[str, ...], as_json: bool, encoding: str) -> None:
     """Measure a model's perplexity on each text.
 
     \b
@@ -36,8 +37,8 @@ def evaluate(model: "LanguageModel", texts: tuple[str, ...], as_json: bool, enco
       ngramkit eval model.ngk dev1.txt dev2.txt
     """
     rows = [_EVALUATION_HEADINGS]
-    for text in texts:
-        result = model.evaluate(source(text), encoding=encoding, detail=False)
+    for text in names:
+        result = model.evaluate(texts.source(text), encoding=encoding, detail=False)
         if as_json:
             figures = {**result.to_dict(), "text": text}
             infinite = [name for name, value in figures.items() if value in (math.inf, -math.inf)]
@@ -53,14 +54,15 @@ def evaluate(model: "LanguageModel", texts: tuple[str, ...], as_json: bool, enco
 
 @command()
 @options.model
-@click.argument("text", default="-", type=options.INPUT)
+@click.argument("text", default="-", type=TEXT)
 @click.option("--per-word", is_flag=True, help="Add each token's word, log10 p and n-gram length.")
-@click.option("--no-bos", is_flag=True, help="Score each line with no <s> before it.")
-@click.option("--no-eos", is_flag=True, help="Do not score a </s> after each line.")
+@click.option("--no-bos", is_flag=True, help="Score each line wit h no <s> before it .")
+@click.option("--no-eos", is_flag=True, help="Do not score a </s> after each sentence.")
+@texts.options
 def score(
     model: "LanguageModel", text: str, per_word: bool, no_bos: bool, no_eos: bool, encoding: str
 ) -> None:
-    """Print the log10 probability of each line of a text, or of standard input.
+    """Print the log10 probability of each line or record of a text, or of standard input.
 
     \b
     Example:
@@ -69,14 +71,14 @@ def score(
     from ngramkit.cli.line_scores import line_scores
 
     for lines in line_scores(
-        model, source(text), encoding, per_word=per_word, bos=not no_bos, eos=not no_eos
+        model, texts.source(text), per_word=per_word, bos=not no_bos, eos=not no_eos
     ):
         terminal.show(lines)
 
 
 @command()
 @options.model
-@click.option("--count", default=1, help="How many sentences.")
+@click.option("--count", type=options.COUNT, default=1, help="How many sentences.")
 @click.option(
     "--prompt",
     default="",
@@ -86,9 +88,11 @@ def score(
 )
 @click.option("--seed", type=int, help="The same seed gives the same sentences.")
 @click.option("--temperature", default=1.0, help="Lower is more predictable; 0 is greedy.")
-@click.option("--top-k", type=int, help="Draw only from this many likeliest words.")
+@click.option("--top-k", type=options.COUNT, help="Draw only from this many likeliest words.")
 @click.option("--top-p", default=1.0, help="Draw only from the likeliest words with this mass.")
-@click.option("--max-words", default=100, help="Stop after generating this many.")
+@click.option(
+    "--max-words", type=options.COUNT, default=100, help="Stop after generating this many."
+)
 def generate(model: "LanguageModel", count: int, **sampling: Any) -> None:
     """Sample sentences, one per line.
 

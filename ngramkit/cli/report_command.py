@@ -4,17 +4,15 @@ from typing import Any
 
 import click
 
-from ngramkit.cli import options, terminal
-from ngramkit.cli.command import as_a_shell_would, command, source
+from ngramkit.cli import options, terminal, texts
+from ngramkit.cli.command import TEXT, as_a_shell_would, command
 
 
 @command()
-@click.argument(
-    "texts", metavar="[TRAIN DEV...]", nargs=-1, type=options.TEXT, callback=as_a_shell_would
-)
+@click.argument("names", metavar="[TRAIN DEV...]", nargs=-1, type=TEXT, callback=as_a_shell_would)
 @click.option("--output", "folder", default="report", metavar="DIR", help="The folder to write in.")
 @options.counting
-def report(texts: tuple[str, ...], folder: str, **counting: Any) -> None:
+def report(names: tuple[str, ...], folder: str, **counting: Any) -> None:
     """Fit, evaluate, generate and plot, as one page.
 
     Writes DIR/report.html, with its figures and CSV tables beside it. With no texts it reads the
@@ -27,14 +25,14 @@ def report(texts: tuple[str, ...], folder: str, **counting: Any) -> None:
     """
     from ngramkit.report import write_report
 
-    name = counting["tokenizer"] or ("whitespace" if texts else "prose")
+    name = counting["tokenizer"] or ("whitespace" if names else "prose")
     tokenizer = options.take_tokenizer(counting, name)
     options.take_unk(counting)
     if counting["order"] is None:
         del counting["order"]
-    what = "the texts" if texts else "the bundled novels"
+    what = "the texts" if names else "the bundled novels"
     terminal.say(f"reading {what} with --tokenizer {name}")
     named: dict[str, Any] = {}
-    for text in texts:
-        named[f"{text} ({len(named)})" if text in named else text] = source(text)
+    for text in names:
+        named[f"{text} ({len(named)})" if text in named else text] = texts.source(text)
     terminal.show([str(write_report(folder, named or None, tokenizer=tokenizer, **counting))])

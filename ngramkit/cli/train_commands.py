@@ -4,19 +4,19 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ngramkit.cli import options, terminal
-from ngramkit.cli.command import command, each_file, source
+from ngramkit.cli import options, terminal, texts
+from ngramkit.cli.command import FILES, TEXT, command, each_file, file_named, together
 from ngramkit.errors import require, warn
-from ngramkit.system.format_names import Format, format_of, model_format
+from ngramkit.system.format_names import Format, checked_format, model_format
 
 if TYPE_CHECKING:
     from ngramkit.counts.counter import NgramCounter
 
-sources = options.together(
-    click.argument("texts", metavar="TEXT...", nargs=-1, type=options.TEXT),
+sources = together(
+    click.argument("names", metavar="TEXT...", nargs=-1, type=TEXT),
     click.option(
         "--counts",
-        type=options.TEXT,
+        type=FILES,
         callback=each_file,
         multiple=True,
         help="A count file or saved counter, to add to the texts or use instead. May be repeated.",
@@ -31,7 +31,7 @@ sources = options.together(
 @options.output
 @click.option("--smoothing", default="kneser-ney", metavar="NAME", help="See the list above.")
 @click.option("--param", metavar="NAME=VALUE", multiple=True, help="A parameter of the smoothing.")
-@click.option("--dev", type=options.INPUT, help="Fit the smoothing's parameters on this text.")
+@click.option("--dev", type=TEXT, help="Fit the smoothing's parameters on this text.")
 @click.option("--prune", metavar="N...", help="For each order, drop n-grams seen at most N times.")
 @click.option(
     "--no-unk", is_flag=True, help="Make a closed model, which sums to one without <unk>."
@@ -78,18 +78,18 @@ def train(
     thresholds = options.number_list(prune) if prune else []
     if model_format(output) is Format.ARPA and counting["order"] != 1 and not counting["counts"]:
         require_arpa_can_hold(method.rule().is_arpas, smoothing)
-    held_out, encoding = source(dev) if dev else None, counting["encoding"]
+    held_out, encoding = texts.source(dev) if dev else None, counting["encoding"]
     model = NgramModel(_count(counting), method, dev=held_out, prune=thresholds, encoding=encoding)
     model.save(output)
 
 
 @command()
-@options.texts
-@click.option("--dev", required=True, type=options.INPUT, help="The text to fit the weights on.")
+@texts.argument
+@click.option("--dev", required=True, type=TEXT, help="The text to fit the weights on.")
 @options.output
 @click.option("--cache", is_flag=True, help="Also favour the words of the preceding sentences.")
 @options.reading
-def tune(texts: tuple[str, ...], dev: str, output: str, **tuning: Any) -> None:
+def tune(names: tuple[str, ...], dev: str, output: str, **tuning: Any) -> None:
     """Fit the best model that counts can give: Kneser-Ney, skips and word classes, mixed.
 
     \b
@@ -99,12 +99,12 @@ def tune(texts: tuple[str, ...], dev: str, output: str, **tuning: Any) -> None:
     """
     from ngramkit.tuning import recipe
 
-    if dev in texts:
+    if dev in names:
         warn("the dev text is also a training text, so the weights will trust the counts too much")
     require(model_format(output) is Format.NGK, "ARPA cannot hold a tuned model; save it as .ngk")
     tokenizer = options.take_tokenizer(tuning, "whitespace")
     options.take_unk(tuning)
-    text, held_out = map(source, texts), source(dev)
+    text, held_out = map(texts.source, names), texts.source(dev)
     recipe.tune(list(text), dev=held_out, tokenizer=tokenizer, **tuning).save(output)
 
 
@@ -126,7 +126,7 @@ def count(output: str, top: int | None, **counting: Any) -> None:
       ngramkit count today.txt --counts earlier.ngk --output all.ngk
     """
     require(not top or output == "-", "--top only prints; leave out --output")
-    format_of(output)  # Refuses a name that could not be read back.
+    checked_format(output)  # Refuses a name that could not be read back.
     counter = _count(counting)
     if not top:
         counter.save(output)
@@ -140,21 +140,22 @@ def count(output: str, top: int | None, **counting: Any) -> None:
 
 
 @command()
-@options.texts
+@texts.argument
 @options.tokenizing
 @options.encoding
-def tokenize(texts: tuple[str, ...], encoding: str, **tokenizing: Any) -> None:
+@texts.options
+def tokenize(names: tuple[str, ...], encoding: str, **tokenizing: Any) -> None:
     """Print texts with one sentence per line, with spaces between tokens, as other tools want them.
 
     \b
     Example:
       ngramkit tokenize novel.txt --tokenizer prose > novel.tokens
     """
-    from ngramkit.text.sources import tokenized_blocks
+    from ngramkit.text.pipeline import tokenized_blocks
     from ngramkit.text.tokenizers.tokenizer import Whitespace
 
     tokenizer = options.take_tokenizer(tokenizing) or Whitespace()
-    for block in tokenized_blocks(map(source, texts), tokenizer, encoding):
+    for block in tokenized_blocks(map(texts.source, names), tokenizer, encoding):
         spaced = block.data.replace(b"\0", b" ")  # A tokenizer may put NULs between its tokens.
         lines = spaced.split(bytes([block.line_end]))
         terminal.show(b" ".join(words).decode() for words in map(bytes.split, lines) if words)
@@ -164,9 +165,9 @@ def _count(counting: dict[str, Any]) -> "NgramCounter":
     """The counter that the `sources` and `counting` options describe."""
     from ngramkit.counts.counter import NgramCounter
 
-    texts = list(map(source, counting.pop("texts")))
-    counts = list(map(source, counting.pop("counts")))
-    if not texts and not counts:
+    text = list(map(texts.source, counting.pop("names")))
+    counts = list(map(file_named, counting.pop("counts")))
+    if not text and not counts:
         raise click.UsageError("name a TEXT, or - for standard input", click.get_current_context())
     tokenizer, order = options.take_tokenizer(counting), counting.pop("order")
     encoding_of_counts = counting.pop("encoding_counts")
@@ -174,12 +175,12 @@ def _count(counting: dict[str, Any]) -> "NgramCounter":
     if not counts:
         options.connect(counting)
         order = 5 if order is None else order
-        return NgramCounter(texts, order, tokenizer=tokenizer or "whitespace", **counting)
+        return NgramCounter(text, order, tokenizer=tokenizer or "whitespace", **counting)
     large = [counting.pop(name) for name in ("memory", "temp_dir", "scheduler")]
     require(not any(large), "--counts works in memory, with no --memory, --temp-dir or --scheduler")
     counter = NgramCounter.load(
         *counts, order=order, tokenizer=tokenizer, encoding=encoding_of_counts
     )
-    if texts:
-        counter = counter.with_text(texts, encoding=counting["encoding"])
+    if text:
+        counter = counter.with_text(text, encoding=counting["encoding"])
     return counter.restricted(**counting)

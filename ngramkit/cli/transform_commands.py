@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import ngramkit as nk
-from ngramkit.cli import options, terminal
-from ngramkit.cli.command import command, each_file, source
+from ngramkit.cli import options, terminal, texts
+from ngramkit.cli.command import FILE, FILES, TEXT, command, each_file
 from ngramkit.system.format_names import model_format
 
 if TYPE_CHECKING:
@@ -36,10 +36,8 @@ def convert(model: "LanguageModel", output: str) -> None:
     type=float,
     help="Drop n-grams whose loss raises perplexity by less than this, such as 1e-8.",
 )
-@click.option("--size", type=int, help="Keep this many n-grams.")
-@click.option(
-    "--vocabulary", type=options.INPUT, help="Keep only these words, listed one per line."
-)
+@click.option("--size", type=options.COUNT, help="Keep this many n-grams, such as 5M.")
+@click.option("--vocabulary", type=FILE, help="Keep only these words: a word list or a lexicon.")
 def prune(model: "LanguageModel", output: str, encoding: str, **pruning: Any) -> None:
     """Shrink a back-off model, dropping the n-grams that matter least.
 
@@ -56,14 +54,13 @@ def prune(model: "LanguageModel", output: str, encoding: str, **pruning: Any) ->
 
 @command()
 @click.argument(
-    "models", metavar="MODEL...", nargs=-1, required=True, type=options.TEXT, callback=each_file
+    "models", metavar="MODEL...", nargs=-1, required=True, type=FILES, callback=each_file
 )
 @options.output
-@click.option(
-    "--dev", type=options.INPUT, help="The text to fit the weights on, and to measure on."
-)
+@click.option("--dev", type=TEXT, help="The text to fit the weights on, and to measure on.")
 @click.option("--weights", metavar="W...", help="One for each model, instead of fitting them.")
 @options.loading()
+@texts.options
 def mix(
     models: tuple[str, ...],
     output: str,
@@ -82,7 +79,7 @@ def mix(
     model_format(output)
     given = options.number_list(weights) if weights else None
     loaded = options.take_models(models, loading)
-    mixed = nk.mix(loaded, dev=source(dev) if dev else None, weights=given, encoding=encoding)
+    mixed = nk.mix(loaded, dev=texts.source(dev) if dev else None, weights=given, encoding=encoding)
     mixed.save(output)
     facts = mixed.info()
     lines = [

@@ -6,11 +6,12 @@ from itertools import chain, islice
 from ngramkit.engine.workspace.workspace import Workspace
 from ngramkit.errors import require, warn
 from ngramkit.system.paths import FilePath, name_of
-from ngramkit.text.sources import Text, sources, tokenized_blocks
+from ngramkit.text.pipeline import blocks_by_input, tokenized_blocks
+from ngramkit.text.source import Source, Text
 from ngramkit.text.tokenizers.prose import looks_like_prose
 from ngramkit.text.tokenizers.subword_training import Subwords
 from ngramkit.text.tokenizers.tokenizer import MARKER, Whitespace
-from ngramkit.text.tokenizers.tokenizer_names import TokenizerLike, choose_tokenizer
+from ngramkit.text.tokenizers.tokenizer_names import Steps, TokenizerLike, choose_tokenizer
 from ngramkit.text.word_ids import read_stream
 from ngramkit.text.word_rule import Unk, WordRule
 
@@ -21,9 +22,11 @@ class Corpus:
     Args:
         text: The training text, in any form that `NgramCounter` takes.
         tokenizer: How to split it, as for `NgramCounter`.
+        normalize: Changes to the text, as for `NgramCounter`.
+        language: Its language, as for `NgramCounter`.
         min_count: Words that occur fewer times than this become `<unk>`.
         max_vocabulary: Keep only this many of the most frequent words.
-        vocabulary: The words to keep, or a file with one word per line.
+        vocabulary: The words to keep, or a file such as a word list or a lexicon.
         unk: The unknown word's spelling, True for the text's own, or False for a closed vocabulary.
         encoding: The encoding of the text's files and the vocabulary's.
         workspace: The memory budget, temporary folder and Dask client to work with.
@@ -39,6 +42,8 @@ class Corpus:
         text: Text,
         *,
         tokenizer: TokenizerLike = "whitespace",
+        normalize: Steps = (),
+        language: str | None = None,
         min_count: int = 1,
         max_vocabulary: int | None = None,
         vocabulary: FilePath | Iterable[str] | None = None,
@@ -46,18 +51,18 @@ class Corpus:
         encoding: str = "utf-8",
         workspace: Workspace | None = None,
     ) -> None:
-        self.tokenizer = splitter = choose_tokenizer(tokenizer)
-        self.rule = WordRule.of(min_count, max_vocabulary, vocabulary, unk, encoding)
+        self.tokenizer = chosen = choose_tokenizer(tokenizer, normalize, language)
+        self.rule = WordRule.of(min_count, max_vocabulary, vocabulary, unk, encoding, chosen)
         self.workspace = workspace = workspace or Workspace()
-        if isinstance(splitter, Subwords):
-            self.tokenizer, lines = splitter.train(
-                chain.from_iterable(sources(text, encoding)), workspace
-            )
-            blocks = splitter.for_counting(self.tokenizer, lines, workspace)
+        if isinstance(subwords := chosen.splitter, Subwords):
+            raw_lines = chain.from_iterable(blocks_by_input(text, encoding))
+            pieces, lines = subwords.train(map(chosen.normalized, raw_lines), workspace)
+            self.tokenizer = chosen.with_splitter(pieces)
+            blocks = subwords.for_counting(pieces, lines, workspace)
         else:
-            blocks = tokenized_blocks(text, splitter, encoding, workspace)
+            blocks = tokenized_blocks(text, chosen, encoding, workspace)
         first_blocks = list(islice(blocks, 2))
-        if self.tokenizer == Whitespace() and any(map(looks_like_prose, first_blocks)):
+        if chosen.splitter == Whitespace() and any(map(looks_like_prose, first_blocks)):
             warn(
                 f"{first_blocks[0].source} looks like running prose, but is being read as one "
                 'sentence per line; consider --tokenizer prose (tokenizer="prose" in Python)'
@@ -70,7 +75,7 @@ class Corpus:
         self.vocabulary, self.stream, self.frequencies = read_stream(
             chain(first_blocks, blocks), self.rule, workspace
         )
-        name = first_blocks[0].source if first_blocks else name_of(text)
+        name = first_blocks[0].source if first_blocks else name_of(Source.of(text).text)
         require(len(self.stream), f"there is nothing to train on: {name} has no words")
 
     def require_open(self) -> None:

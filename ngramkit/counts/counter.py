@@ -1,6 +1,7 @@
 """`NgramCounter`: the n-gram counts of a text, from which models are estimated."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from numbers import Integral
 from typing import Any, overload
 
@@ -23,15 +24,16 @@ from ngramkit.engine.workspace.workspace import IN_MEMORY, Workspace
 from ngramkit.errors import NgramError, require, require_whole
 from ngramkit.formats.count_files import format_counts, read_counts
 from ngramkit.formats.ngk import ngk_path
-from ngramkit.system.format_names import Format, format_of
+from ngramkit.system.format_names import Format, checked_format
 from ngramkit.system.output import replacing
-from ngramkit.system.paths import File, FilePath
-from ngramkit.text.sources import Text
+from ngramkit.system.paths import File, FilePath, expand
+from ngramkit.text.source import Text
 from ngramkit.text.tokenizers.tokenizer import UNKNOWN, Tokenizer, Whitespace
 from ngramkit.text.tokenizers.tokenizer_names import (
+    Steps,
     TokenizerLike,
     common_tokenizer,
-    finished_tokenizer,
+    given_tokenizer,
 )
 from ngramkit.text.vocabulary import Vocabulary
 from ngramkit.text.word_rule import Unk, WordRule
@@ -44,15 +46,19 @@ class NgramCounter:
     two counters with `+` gives the counts of both texts.
 
     Args:
-        text: A path, a pattern with `*`, a URL or an open file; or an iterable of files, of lines
-            or of token lists. A lone string is a file's name, so put literal text in a list.
+        text: A file, a folder, a pattern with `*`, a URL or an open file; a table with a `text`
+            column; an iterable of files, of documents or of token lists; or a `Source`. A lone
+            string is a file's name, so put literal text in a list.
         order: The length of the longest n-grams to count.
         tokenizer: `"whitespace"`, `"prose"`, `"character"`, `"bpe"`, `"wordpiece"` or `"unigram"`;
             a `Prose` or `Subwords`; a tokenizer's file; an NLTK tokenizer; or a function from a
             line to its tokens.
+        normalize: Changes to the text, whatever the tokenizer: any of `"lowercase"`, `"digits"`,
+            `"accents"`, `"punctuation"` and `"ccnet"`. They are saved with the model.
+        language: A two-letter code, for `prose`'s abbreviations and for lower case.
         min_count: Words that occur fewer times than this become `<unk>`.
         max_vocabulary: Keep only this many of the most frequent words. The rest become `<unk>`.
-        vocabulary: The words to keep, or a file with one word per line. The rest become `<unk>`.
+        vocabulary: The words to keep, or a word list or lexicon of them. The rest become `<unk>`.
         unk: With True, `<unk>` and `<UNK>` in the text are the unknown word, and saved files spell
             it as the text did. A string names another spelling. With False, models of these counts
             have a closed vocabulary.
@@ -82,6 +88,8 @@ class NgramCounter:
         order: int = 5,
         *,
         tokenizer: TokenizerLike = "whitespace",
+        normalize: Steps = (),
+        language: str | None = None,
         min_count: int = 1,
         max_vocabulary: int | None = None,
         vocabulary: FilePath | Iterable[str] | None = None,
@@ -95,6 +103,8 @@ class NgramCounter:
         corpus = Corpus(
             text,
             tokenizer=tokenizer,
+            normalize=normalize,
+            language=language,
             min_count=min_count,
             max_vocabulary=max_vocabulary,
             vocabulary=vocabulary,
@@ -239,7 +249,7 @@ class NgramCounter:
         Args:
             min_count: Words that occur fewer times than this become `<unk>`.
             max_vocabulary: Keep only this many of the most frequent words.
-            vocabulary: The words to keep, or a file with one word per line.
+            vocabulary: The words to keep, or a file such as a word list or a lexicon.
             unk: The unknown word's spelling, or False for a closed vocabulary. True keeps this
                 counter's setting.
             encoding: The encoding of the vocabulary's file.
@@ -259,7 +269,7 @@ class NgramCounter:
         if unk is True:
             unk = self.vocabulary.unk
         words = earlier.vocabulary if vocabulary is None else vocabulary
-        rule = WordRule.of(min_count, max_vocabulary, words, unk, encoding)
+        rule = WordRule.of(min_count, max_vocabulary, words, unk, encoding, self.tokenizer)
         if earlier.vocabulary and rule.vocabulary and self[UNKNOWN]:
             require(
                 (self.vocabulary.translate(rule.vocabulary.spellings) != NOT_FOUND).all(),
@@ -285,7 +295,7 @@ class NgramCounter:
             >>> import ngramkit as nk
             >>> nk.NgramCounter(["a b", "a c", "b c"], order=2).save("counts.ngk")
         """
-        if format_of(path) is Format.NGK:
+        if checked_format(path) is Format.NGK:
             write_counter(path, self.vocabulary, self.counts, self.tokenizer, self.rule)
             return
         with replacing(path) as file:
@@ -297,15 +307,19 @@ class NgramCounter:
         *files: File,
         order: int | None = None,
         tokenizer: TokenizerLike | None = None,
+        normalize: Steps = (),
+        language: str | None = None,
         encoding: str = "utf-8",
     ) -> "NgramCounter":
         """Read saved counters and count files, and add them up.
 
         Args:
-            *files: One or more `.ngk` counters or text count files.
+            *files: One or more `.ngk` counters or text count files, or patterns or folders of them.
             order: The highest order to keep. By default it is the order of the files.
             tokenizer: For count files, which hold no tokenizer, and for a counter that was made
                 with your own function.
+            normalize: With `tokenizer`, how the text of count files was normalised.
+            language: With `tokenizer`, the language of that text.
             encoding: The encoding of the count files.
 
         Returns:
@@ -319,7 +333,8 @@ class NgramCounter:
         """
         require(files, "give at least one file of counts")
         require_whole("order", 1 if order is None else order, 1, MAX_ORDER)
-        given = None if tokenizer is None else finished_tokenizer(tokenizer)
+        given = given_tokenizer(tokenizer, normalize, language)
+        files = tuple(chain.from_iterable(map(expand, files)))
         ngk_paths = list(map(ngk_path, files))
         counters = [
             cls.from_arrays(*read_counter(path, order, given)) for path in ngk_paths if path

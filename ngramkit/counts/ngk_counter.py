@@ -1,6 +1,6 @@
 """Saving and loading a counter as an .ngk file, with its tokenizer and vocabulary options."""
 
-from typing import Any, TypedDict
+from typing import TypedDict
 
 import numpy as np
 
@@ -9,7 +9,6 @@ from ngramkit.errors import require
 from ngramkit.formats.ngk import Contents, read_ngk, write_ngk
 from ngramkit.system.paths import FilePath
 from ngramkit.text.tokenizers.tokenizer import Tokenizer
-from ngramkit.text.tokenizers.tokenizer_names import restore_tokenizer
 from ngramkit.text.vocabulary import Vocabulary
 from ngramkit.text.word_rule import WordRule
 
@@ -50,5 +49,4 @@ def read_counter(
         saved = contents.field("rule", _SavedRule)
         given_words = vocabulary if saved["vocabulary"] else None
         rule = WordRule.of(saved["min_count"], saved["max_vocabulary"], given_words, vocabulary.unk)
-        tokenizer = restore_tokenizer(contents.field("tokenizer", dict[str, Any]), given_tokenizer)
-        return vocabulary, counts, tokenizer, rule
+        return vocabulary, counts, contents.tokenizer(given_tokenizer), rule

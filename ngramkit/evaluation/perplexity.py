@@ -92,28 +92,36 @@ class Evaluation:
 
     @cached_property
     def per_token(self) -> "pd.DataFrame":
-        """A DataFrame of the tokens: `sentence`, `word`, `log10prob`, `ngram_length` and `oov`."""
+        """A DataFrame of the tokens: `sentence`, `word`, `log10prob`, `ngram_length` and `oov`.
+
+        It also has their sentences' `source`, `row` and `id`, as `per_sentence` does.
+        """
         detail = self._detail()
         stream = np.concatenate([scored.sentences.stream for scored in detail])
         log10s = np.concatenate([scored.log10s for scored in detail])
         lengths = np.concatenate([scored.lengths for scored in detail], dtype=int)
         predicted = stream != self._markers.begin
-        return token_labels(scored.block for scored in detail).assign(
+        tokens = token_labels(scored.block for scored in detail).assign(
             log10prob=log10s[predicted],
             ngram_length=lengths[predicted],
             oov=stream[predicted] == self._markers.unknown,
         )
+        return tokens.join(self._origins, on="sentence")
 
     @cached_property
     def per_sentence(self) -> "pd.DataFrame":
-        """A DataFrame with a row per sentence: `tokens`, `oov`, `log10prob`, `perplexity`."""
+        """A DataFrame with a row per sentence: `tokens`, `oov`, `log10prob` and `perplexity`.
+
+        `source` names the sentence's file. `row` is the number there, from 0, of its record or
+        item, or of the line on which it starts. `id` is that row's id, if it has one.
+        """
         import pandas as pd
 
         log10s, tokens = self.sentence_totals()
         _, known_tokens = self.sentence_totals(with_oov=False)
         columns = {"tokens": tokens, "oov": tokens - known_tokens, "log10prob": log10s}
         table = pd.DataFrame({**columns, "perplexity": 10 ** (-log10s / tokens)})
-        return table.rename_axis("sentence")
+        return table.join(self._origins).rename_axis("sentence")
 
     def perplexity_interval(
         self, confidence: float = 0.95, *, resamples: int = 1000, seed: int = 0
@@ -150,6 +158,22 @@ class Evaluation:
             log10s.append(np.add.reduceat(np.where(counted, scored.log10s, 0), starts))
             tokens.append(np.add.reduceat(counted, starts, dtype=np.int64))
         return np.concatenate(log10s), np.concatenate(tokens)
+
+    @cached_property
+    def _origins(self) -> "pd.DataFrame":
+        """The `source`, `row` and `id` of each sentence."""
+        import pandas as pd
+
+        sources, rows, ids = [], [], []
+        for block, *_ in self._detail():
+            has_tokens = np.diff(block.tokens().line_ends, prepend=0) > 0
+            block_rows = block.line_rows()[has_tokens]
+            rows.append(block_rows)
+            sources += [block.source] * len(block_rows)
+            ids += block.ids_of(block_rows)
+        return pd.DataFrame(
+            {"source": pd.Categorical(sources), "row": np.concatenate(rows), "id": ids}
+        )
 
     def _detail(self) -> list[Scored]:
         require(self._scored, "this evaluation kept no detail; evaluate with detail=True")

@@ -20,7 +20,8 @@ from ngramkit.models.ngram_model import NgramModel
 from ngramkit.smoothing import Smoothing, UniformInterpolation
 from ngramkit.system import threads
 from ngramkit.text.blocks import Block
-from ngramkit.text.sources import Text, tokenized_blocks
+from ngramkit.text.pipeline import tokenized_blocks
+from ngramkit.text.source import Text
 from ngramkit.text.vocabulary import StrayMarkers
 
 if TYPE_CHECKING:
@@ -76,7 +77,7 @@ class ProbabilityMatrix:
         """The average log-likelihood of a weighted sum of the columns.
 
         Args:
-            weights: One weight per column. They are 0 or more, and sum to 1.
+            weights: One weight per column. They are 0 or more, and are scaled to sum to 1.
 
         Returns:
             The mean log2 probability per token. It is `-inf` if any token's probability is 0.
@@ -96,7 +97,7 @@ class ProbabilityMatrix:
         """The perplexity of a weighted sum of the columns.
 
         Args:
-            weights: One weight per column. They are 0 or more, and sum to 1.
+            weights: One weight per column. They are 0 or more, and are scaled to sum to 1.
 
         Returns:
             `2 ** -average_log_likelihood(weights)`.
@@ -203,7 +204,7 @@ class Evaluator:
         """Score every token of a text with every model.
 
         Args:
-            text: A path, an open file, or an iterable of sentences.
+            text: Any text, as for `NgramCounter`.
             encoding: The encoding of any files that are read.
 
         Returns:

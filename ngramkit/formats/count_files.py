@@ -82,6 +82,11 @@ def read_counts(
     mentions = np.sum([np.bincount(rows.ravel(), minlength=words.size) for rows in ngrams], axis=0)
     mentions[_FIRST_WORD:] += 1  # A word whose count is 0 is still in the vocabulary.
     vocabulary, ids = WordRule().apply(words.spellings, mentions)
+    if not mentions[[_BEGIN, _END]].any():
+        warn(
+            f"{source} has no <s> or </s>, so its models know nothing of how sentences start, and "
+            "generate ones that never end; count the text with sentence markers"
+        )
     summed = sum_counts(vocabulary.id_count, [ids[rows] for rows in ngrams], amounts)
     return vocabulary, _completed(summed, vocabulary).truncated(order)
 

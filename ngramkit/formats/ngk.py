@@ -19,10 +19,11 @@ from numpy.typing import NDArray
 from ngramkit.engine.array_types import slices
 from ngramkit.engine.trie.trie import MAX_ORDER, Trie
 from ngramkit.errors import NgramError, require
-from ngramkit.system.format_names import Format, format_of
+from ngramkit.system.format_names import Format, checked_format
 from ngramkit.system.output import replacing
 from ngramkit.system.paths import File, FilePath, first_bytes, is_url, localised, name_of
-from ngramkit.text.tokenizers.tokenizer import UNKNOWN
+from ngramkit.text.tokenizers.tokenizer import UNKNOWN, Tokenizer
+from ngramkit.text.tokenizers.tokenizer_names import restore_tokenizer
 from ngramkit.text.vocabulary import MARKERS, Vocabulary, require_unk_spelling
 
 VERSION = 1
@@ -100,6 +101,12 @@ class Contents(NamedTuple):
         settings = _typed(self.description.get("settings", {}), dict[str, Any], "settings")
         return Vocabulary(spellings, None if settings.get("closed_vocabulary") else unk)
 
+    def tokenizer(self, given: Tokenizer | None) -> Tokenizer:
+        """The saved tokenizer. If one is given too, it must match."""
+        vocabularies = [array for name, array in self.arrays.items() if name.endswith("vocabulary")]
+        spellings = (array.tobytes() for array in vocabularies)
+        return restore_tokenizer(self.field("tokenizer", dict[str, Any]), given, spellings)
+
     def trie(self, vocabulary: Vocabulary) -> Trie:
         """The trie. Kernels do not check bounds, so this checks whatever their indexing needs."""
         size, starts = vocabulary.id_count, self.array("starts", np.int64)
@@ -126,7 +133,7 @@ def ngk_path(file: File) -> FilePath | None:
     path = localised(file)
     if os.path.isfile(path) and _is_ngk(first_bytes(path)):
         return path
-    if format_of(path) is not Format.NGK:
+    if checked_format(path) is not Format.NGK:
         return None
     require(
         not is_url(path),

@@ -9,16 +9,20 @@ from numpy.typing import NDArray
 
 from ngramkit.counts.corpus import Corpus
 from ngramkit.counts.counter import NgramCounter
-from ngramkit.engine.array_types import Floats
+from ngramkit.engine.array_types import Flags, Floats
 from ngramkit.engine.log_values import LN10
+from ngramkit.engine.markers import NO_CONTEXT
 from ngramkit.errors import require
 from ngramkit.jobs.document_scores import DocumentScorer
 from ngramkit.models.language_model import LanguageModel
 from ngramkit.models.ngram_model import NgramModel
 from ngramkit.smoothing import Smoothing
-from ngramkit.text.sources import Sentence, Tokenized, as_sentence, iterate
+from ngramkit.text.documents import Documents
+from ngramkit.text.items import is_table, iterate
+from ngramkit.text.pipeline import Tokenized, documents_of
+from ngramkit.text.source import Sentence, Text
 from ngramkit.text.tokenizers.subword_training import Subwords
-from ngramkit.text.tokenizers.tokenizer_names import TokenizerLike, choose_tokenizer
+from ngramkit.text.tokenizers.tokenizer_names import Steps, TokenizerLike, choose_tokenizer
 
 
 @dataclass(eq=False, kw_only=True)
@@ -28,11 +32,15 @@ class NgramClassifier:
     A document goes to the class with the highest prior times likelihood. Tokens that no class has
     seen are ignored. After `fit`, `classes_` has the labels and `models_` their models, in order.
 
+    A document with no known letter, or mostly in a script that no class knows, has no class. Its
+    label is `no_class_`, which is `""` if the labels are strings, and otherwise a negative number.
+
     Args:
         order: The order of each class's model.
         tokenizer: A tokenizer or its name, as for `NgramCounter`.
         smoothing: A smoothing method or its name, as for `NgramModel`.
         min_count: Tokens that occur fewer times than this, in all classes together, are unknown.
+        normalize: Changes to the text, as for `NgramCounter`.
 
     Examples:
         >>> import ngramkit as nk
@@ -47,14 +55,15 @@ class NgramClassifier:
     tokenizer: TokenizerLike = "character"
     smoothing: Smoothing | str = "kneser-ney"
     min_count: int = 1
+    normalize: Steps = ()
 
-    def fit(self, X: Iterable[Sentence], y: Iterable[Any]) -> "NgramClassifier":
+    def fit(self, X: Text, y: Iterable[Any]) -> "NgramClassifier":
         """Train one model per class, all over the same vocabulary.
 
         A class's prior is its share of the documents.
 
         Args:
-            X: The documents, as strings or lists of tokens.
+            X: The documents, as strings or lists of tokens, or as a table or a `Source`.
             y: One label per document. There must be at least two classes.
 
         Returns:
@@ -69,14 +78,13 @@ class NgramClassifier:
         classes, labels = np.unique(list(iterate(y, "y is a list of labels")), return_inverse=True)
         require(labels.shape == (len(documents),), "give one label for each document")
         require(len(classes) > 1, "give documents of two classes or more")
-        tokenizer = choose_tokenizer(self.tokenizer)
-        if isinstance(tokenizer, Subwords):  # One set of subwords is learned from all classes.
-            tokenizer = Corpus(documents, tokenizer=tokenizer).tokenizer
+        tokenizer = choose_tokenizer(self.tokenizer, self.normalize)
+        if isinstance(tokenizer.splitter, Subwords):  # One set is learned from all classes.
+            tokenizer = Corpus(iter(documents), tokenizer=tokenizer).tokenizer
         blocks = []
         for label, name in enumerate(classes.tolist()):
             members = [documents[index] for index in np.flatnonzero(labels == label)]
-            block, _ = tokenizer.pack_documents(members)
-            blocks.append(block._replace(source=f"class {name!r}"))
+            blocks.append(tokenizer.pack_documents(Documents(members, source=f"class {name!r}")))
         words = Corpus(Tokenized(blocks), tokenizer=tokenizer, min_count=self.min_count).vocabulary
 
         def train(text: Tokenized) -> NgramModel:
@@ -109,11 +117,11 @@ class NgramClassifier:
         require(len(models) > 1, "give two models or more")
         return cls()._set_up(np.array(list(models)), list(models.values()), np.ones(len(models)))
 
-    def predict_log_proba(self, X: Iterable[Sentence]) -> Floats:
+    def predict_log_proba(self, X: Text) -> Floats:
         """The natural logarithm of `predict_proba`.
 
         Args:
-            X: The documents, as strings or lists of tokens.
+            X: The documents, as strings or lists of tokens, or as a table or a `Source`.
 
         Returns:
             An array with a row per document, and a column for each of `classes_`.
@@ -124,20 +132,26 @@ class NgramClassifier:
             >>> classifier.predict_log_proba([""]).round(3).tolist()  # Just the priors: log(1/2)
             [[-0.693, -0.693]]
         """
+        log_posteriors, _ = self.posteriors(X)
+        return log_posteriors
+
+    def posteriors(self, X: Text) -> tuple[Floats, Flags]:
+        """`predict_log_proba`, and whether each document has a class."""
         require(hasattr(self, "classes_"), "this classifier is not fitted; call fit first")
-        log10s, _ = self._scorer.all_totals(_documents(X))
+        log10s, _, (known, unknown) = self._scorer.all_totals(_checked(X), self._evidence)
+        has_class = 2 * known > unknown
         # The floor avoids NaN where every model finds a document impossible.
-        log_likelihoods = np.maximum(LN10 * log10s.T, -1e12)
+        log_likelihoods = np.maximum(LN10 * np.where(has_class, log10s, 0).T, -1e12)
         scores = log_likelihoods + np.log(self._priors)
         # A log-softmax, shifted by the maximum so that the sum cannot underflow.
         scores -= scores.max(axis=1, keepdims=True)
-        return scores - np.log(np.exp(scores).sum(axis=1, keepdims=True))  # type: ignore[no-any-return]
+        return scores - np.log(np.exp(scores).sum(axis=1, keepdims=True)), has_class
 
-    def predict_proba(self, X: Iterable[Sentence]) -> Floats:
-        """The posterior probability of each class, for each document.
+    def predict_proba(self, X: Text) -> Floats:
+        """The posterior probability of each class. A document with no class gets the priors.
 
         Args:
-            X: The documents, as strings or lists of tokens.
+            X: The documents, as strings or lists of tokens, or as a table or a `Source`.
 
         Returns:
             An array with a row per document, and a column for each of `classes_`.
@@ -150,29 +164,30 @@ class NgramClassifier:
         """
         return np.exp(self.predict_log_proba(X))
 
-    def predict(self, X: Iterable[Sentence]) -> NDArray[Any]:
+    def predict(self, X: Text) -> NDArray[Any]:
         """The likeliest class of each document.
 
         Args:
-            X: The documents, as strings or lists of tokens.
+            X: The documents, as strings or lists of tokens, or as a table or a `Source`.
 
         Returns:
-            An array with one label per document.
+            An array with one label per document, which is `no_class_` for one with no class.
 
         Examples:
             >>> import ngramkit as nk
             >>> classifier = nk.NgramClassifier(order=2).fit(["aab", "ccd"], ["x", "y"])
-            >>> classifier.predict(["cd"]).tolist()
-            ['y']
+            >>> classifier.predict(["cd", "123"]).tolist()
+            ['y', '']
         """
-        best = self.predict_log_proba(X).argmax(axis=1)
-        return self.classes_[best]  # type: ignore[no-any-return]
+        log_posteriors, has_class = self.posteriors(X)
+        labels: NDArray[Any] = self.classes_[log_posteriors.argmax(axis=1)]
+        return labels if has_class.all() else np.where(has_class, labels, np.array(self.no_class_))
 
-    def score(self, X: Iterable[Sentence], y: Iterable[Any]) -> float:
+    def score(self, X: Text, y: Iterable[Any]) -> float:
         """The accuracy on labelled documents.
 
         Args:
-            X: The documents, as strings or lists of tokens.
+            X: The documents, as strings or lists of tokens, or as a table or a `Source`.
             y: Their true labels.
 
         Returns:
@@ -210,11 +225,42 @@ class NgramClassifier:
     ) -> "NgramClassifier":
         self._scorer = DocumentScorer(models, classifying=True)
         self._priors = priors
+        self._evidence = _kinds_of_evidence(self._scorer, models)
         self.classes_ = classes
+        # It is of the labels' own type, because scikit-learn's metrics refuse a mix of types.
+        self.no_class_ = min(int(classes.min()), 0) - 1 if classes.dtype.kind in "biuf" else ""
         self.models_ = models
         return self
 
 
-def _documents(X: Iterable[Sentence]) -> list[Sentence]:
-    require(getattr(X, "ndim", 1) == 1, "X is a table; pass its one column of texts, as X[:, 0]")
-    return [as_sentence(item, "a document") for item in iterate(X, "X is a list of documents")]
+def _kinds_of_evidence(scorer: DocumentScorer, models: Sequence[LanguageModel]) -> list[Flags]:
+    """Flags for the ids that speak for a document having a class, and for those against.
+
+    For it are the known tokens that have a letter, unless the classes are not made of letters.
+    Against it are unknown characters and subwords. Unknown words are too common to say anything.
+    """
+    vocabulary = scorer.vocabulary
+    known = np.arange(vocabulary.id_count) < vocabulary.end
+    has_letter = known & [any(map(str.isalpha, word)) for word in vocabulary.words]
+
+    def is_mostly_letters(model: LanguageModel) -> bool:
+        unigrams = model.distribution_of_ids(np.array([NO_CONTEXT], np.int32))[
+            : model.vocabulary.end
+        ]
+        lettered = has_letter[vocabulary.translate(model.vocabulary.spellings)][: len(unigrams)]
+        return bool(unigrams[lettered].sum() > unigrams[~lettered].sum())
+
+    unknown = np.zeros(vocabulary.id_count, np.bool_)
+    unknown[vocabulary.unknown] = scorer.tokenizer.splits_words
+    return [has_letter if all(map(is_mostly_letters, models)) else known, unknown]
+
+
+def _checked(X: Text) -> Text:
+    is_matrix = getattr(X, "ndim", 1) > 1 and not is_table(X)
+    require(not is_matrix, "X is a table; pass its one column of texts, as X[:, 0]")
+    return X
+
+
+def _documents(X: Text) -> list[Sentence]:
+    batches = documents_of(_checked(X), "X is a list of documents")
+    return [text for batch in batches for text in batch.texts]

@@ -2,7 +2,7 @@
 
 import unicodedata
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,9 +15,10 @@ from ngramkit.engine.lexing.token_edges import Tokens
 from ngramkit.engine.markers import NOT_FOUND
 from ngramkit.errors import require, require_whole
 from ngramkit.models.sampling import likeliest
-from ngramkit.text import blocks
-from ngramkit.text.sources import Sentence, as_sentence, batches, iterate
-from ngramkit.text.tokenizers.tokenizer_names import TokenizerLike, choose_tokenizer
+from ngramkit.text.items import as_sentence
+from ngramkit.text.pipeline import documents_of
+from ngramkit.text.source import Sentence, Text
+from ngramkit.text.tokenizers.tokenizer_names import Steps, TokenizerLike, choose_tokenizer
 
 
 class Hit(NamedTuple):
@@ -31,12 +32,12 @@ class _Index(ABC):
     It starts as term counts, which a subclass turns into its own term weights.
     """
 
-    def __init__(self, documents: Iterable[Sentence]) -> None:
+    def __init__(self, documents: Text) -> None:
         self._terms = GrowingLexicon(b"")
         ids = []
         lengths = [np.zeros(1, np.int64)]  # The leading 0 makes their running sum the row bounds.
-        for _, batch in batches(iterate(documents, "give a list of documents"), blocks.BLOCK_BYTES):
-            tokens = self._split(batch)
+        for batch in documents_of(documents, "give a list of documents"):
+            tokens = self._split(batch.texts)
             ids.append(self._terms.number(tokens.text, tokens.edges))
             lengths.append(np.diff(tokens.line_ends, prepend=0))
         require(self._terms.size, "there is nothing to search: the documents have no words")
@@ -102,12 +103,13 @@ class QueryLikelihood(_Index):
         P(w | d) = (1 - λ) count(w, d) / |d| + λ P(w | collection)
 
     Args:
-        documents: Strings, or lists of tokens.
+        documents: Strings or lists of tokens, or a table or a `Source`.
         smoothing: `"dirichlet"`, where `λ = mu / (|d| + mu)`, or `"jelinek-mercer"`, where
             `λ = weight`.
         mu: For Dirichlet smoothing, above 0. By default, the mean length of a document.
         weight: For Jelinek-Mercer smoothing, between 0 and 1. By default, 0.5.
         tokenizer: A tokenizer or its name, as for `NgramCounter`.
+        normalize: Changes to the documents and the queries, as for `NgramCounter`.
 
     Examples:
         >>> import ngramkit as nk
@@ -119,13 +121,15 @@ class QueryLikelihood(_Index):
 
     def __init__(
         self,
-        documents: Iterable[Sentence],
+        documents: Text,
         smoothing: str = "dirichlet",
         *,
         mu: float | None = None,
         weight: float | None = None,
         tokenizer: TokenizerLike = "prose",
+        normalize: Steps = (),
     ) -> None:
+        smoothing = smoothing.lower().replace("_", "-")
         dirichlet = smoothing == "dirichlet"
         require(dirichlet or smoothing == "jelinek-mercer", "choose dirichlet or jelinek-mercer")
         require(
@@ -136,7 +140,7 @@ class QueryLikelihood(_Index):
             weight is None or (not dirichlet and 0 < weight < 1),
             "weight applies only to jelinek-mercer smoothing, and must be between 0 and 1",
         )
-        self.tokenizer = choose_tokenizer(tokenizer)
+        self.tokenizer = choose_tokenizer(tokenizer, normalize)
         super().__init__(documents)
         matrix = self.matrix
         lengths = np.bincount(matrix.indices, matrix.data, matrix.shape[0])
@@ -176,7 +180,7 @@ class Similarity(_Index):
     and spacing are normalised, and a space is added at either end. Scores of 0 are left out.
 
     Args:
-        documents: Strings.
+        documents: Strings, or a table or a `Source`.
         order: The length of the character n-grams.
 
     Examples:
@@ -186,7 +190,7 @@ class Similarity(_Index):
         (0, 0.73)
     """
 
-    def __init__(self, documents: Iterable[str], order: int = 3) -> None:
+    def __init__(self, documents: Text, order: int = 3) -> None:
         require_whole("order", order, 1, 100)
         self.order = order
         super().__init__(documents)

@@ -24,9 +24,10 @@ from ngramkit.system import threads
 from ngramkit.system.format_names import Format, model_format
 from ngramkit.system.lazy import cached_property
 from ngramkit.system.paths import FilePath
-from ngramkit.text import blocks
 from ngramkit.text.blocks import Block
-from ngramkit.text.sources import Sentence, Text, as_sentence, batches, iterate, tokenized_blocks
+from ngramkit.text.items import as_sentence
+from ngramkit.text.pipeline import documents_of, tokenized_blocks
+from ngramkit.text.source import Sentence, Text
 from ngramkit.text.tokenizers.tokenizer import BEGIN, Tokenizer, Whitespace
 from ngramkit.text.vocabulary import StrayMarkers, Vocabulary
 
@@ -236,13 +237,12 @@ class LanguageModel(ABC):
         (scored,) = self.score_blocks([block], bos=bos, eos=eos)
         return float(scored.totals[0])
 
-    def log10probs(
-        self, sentences: Iterable[Sentence], *, bos: bool = True, eos: bool = True
-    ) -> Floats:
+    def log10probs(self, sentences: Text, *, bos: bool = True, eos: bool = True) -> Floats:
         """The log10 probability of each of many sentences, scored in batches.
 
         Args:
-            sentences: Any iterable of strings, or of lists of tokens. Each is scored on its own.
+            sentences: Any iterable of strings or of lists of tokens, or a `Source`. Each item, line
+                or record is scored on its own, as one sentence.
             bos: Whether each first word is conditioned on `<s>`. If not, it has no context.
             eos: Whether to include the probability of each final `</s>`.
 
@@ -255,10 +255,14 @@ class LanguageModel(ABC):
             >>> model.log10probs(["a b", "c"]).round(4).tolist()
             [-1.5141, -1.2711]
         """
-        items = iterate(sentences, "log10probs takes a list of sentences (log10prob takes one)")
+        batches = documents_of(
+            sentences, "log10probs takes a list of sentences (log10prob takes one)"
+        )
         packed = (
-            self.tokenizer.pack(batch)._replace(first_line=number, unit="sentence")
-            for number, batch in batches(items, blocks.BLOCK_BYTES // 4)
+            self.tokenizer.pack(batch.texts)._replace(
+                source=batch.source, first_line=batch.first_row + 1, unit="sentence"
+            )
+            for batch in batches
         )
         totals = [scored.totals for scored in self.score_blocks(packed, bos=bos, eos=eos)]
         return np.concatenate([[], *totals])  # The empty list allows for no sentences.
@@ -297,7 +301,7 @@ class LanguageModel(ABC):
         """Pair each block with the ids before it in its source, as far back as a cache can see."""
         earlier = np.empty(0, np.int32)
         for block in packed:
-            if block.first_line == 1:  # A new source starts with an empty cache.
+            if block.starts_source:  # A new source starts with an empty cache.
                 earlier = np.empty(0, np.int32)
             yield block, earlier
             if self.has_cache:
@@ -357,7 +361,7 @@ class LanguageModel(ABC):
         """Measure the model's perplexity, and related figures, on a text.
 
         Args:
-            text: A path, an open file, or an iterable of sentences, as for `NgramCounter`.
+            text: Any text, as for `NgramCounter`.
             encoding: The encoding of any files that are read.
             detail: Whether to keep each token's score, which `per_token`, `per_sentence` and
                 `perplexity_interval` need. Without it, memory does not grow with the text.

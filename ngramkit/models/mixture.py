@@ -16,7 +16,8 @@ from ngramkit.models.widened_model import widened
 from ngramkit.system import threads
 from ngramkit.system.lazy import cached_property
 from ngramkit.text.blocks import Block
-from ngramkit.text.sources import Text, tokenized_blocks
+from ngramkit.text.pipeline import tokenized_blocks
+from ngramkit.text.source import Text
 
 
 class Mixture(LanguageModel):

@@ -13,10 +13,11 @@ Weights = Sequence[float] | Floats
 
 
 def checked_weights(weights: Weights, count: int) -> Floats:
+    """The weights in proportion, so that they sum to 1."""
     values = np.array(weights, np.float64)
     require(values.shape == (count,), f"there are {count} models, so give {count} weights")
     require((values >= 0).all(), f"weights cannot be negative or missing: {values.tolist()}")
-    require(abs(values.sum() - 1) < 1e-2, f"weights must sum to 1, not {values.sum():g}")
+    require(0 < values.sum() < np.inf, f"weights cannot sum to {values.sum():g}")
     return values / values.sum()  # type: ignore[no-any-return]
 
 

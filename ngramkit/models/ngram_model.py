@@ -34,7 +34,8 @@ from ngramkit.smoothing.method_names import choose_smoothing
 from ngramkit.system import threads
 from ngramkit.system.lazy import cached_property
 from ngramkit.system.paths import FilePath
-from ngramkit.text.sources import Text, tokenized_blocks
+from ngramkit.text.pipeline import tokenized_blocks
+from ngramkit.text.source import Text
 from ngramkit.text.tokenizers.tokenizer import UNKNOWN, Tokenizer
 from ngramkit.text.vocabulary import Vocabulary
 

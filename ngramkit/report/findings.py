@@ -10,7 +10,7 @@ from ngramkit.counts.counter import NgramCounter
 from ngramkit.evaluation.probability_matrix import Evaluator
 from ngramkit.models.ngram_model import NgramModel
 from ngramkit.system import progress
-from ngramkit.text.sources import Tokenized
+from ngramkit.text.pipeline import Tokenized
 
 
 class Findings:

@@ -1,6 +1,5 @@
 """Writing a report into a folder without overwriting the user's own files."""
 
-import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
@@ -12,9 +11,8 @@ from ngramkit.system.paths import (
     Url,
     exists,
     first_bytes,
-    is_url,
-    localised,
-    name_of,
+    make_folder_for,
+    within,
 )
 
 _PAGES = "report.md", "report.html"
@@ -49,16 +47,9 @@ class ReportFolder:
     """
 
     def __init__(self, folder: FilePath, inputs: Iterable[File]) -> None:
-        folder = localised(folder)
         inputs = list(inputs)
-        self._paths: dict[str, Path | Url]
-        if is_url(folder):
-            base = name_of(folder).rstrip("/")
-            self._paths = {name: Url(f"{base}/{name}") for name in _NAMES}
-        else:
-            self._paths = {name: Path(folder, name) for name in _NAMES}
-            require(not os.path.isfile(folder), f"{name_of(folder)} is a file; name a folder")
-            Path(folder).mkdir(parents=True, exist_ok=True)
+        self._paths = {name: within(folder, name) for name in _NAMES}
+        make_folder_for(self._paths["report.html"])
         present = [name for name, path in self._paths.items() if exists(path)]
         our_pages = [name for name in _PAGES if name in present and self._is_our_page(name)]
         for name in present:

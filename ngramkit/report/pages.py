@@ -19,10 +19,11 @@ from ngramkit.report.figures import draw_figures
 from ngramkit.report.findings import Findings
 from ngramkit.report.folder import ReportFolder
 from ngramkit.system.paths import FilePath, Url
-from ngramkit.text.sources import Buffered, Text, Tokenized, tokenized_blocks
+from ngramkit.text.pipeline import Buffered, Tokenized, tokenized_blocks
+from ngramkit.text.source import Source, Text
 from ngramkit.text.tokenizers.subword_training import Subwords
 from ngramkit.text.tokenizers.tokenizer import Tokenizer
-from ngramkit.text.tokenizers.tokenizer_names import TokenizerLike, choose_tokenizer
+from ngramkit.text.tokenizers.tokenizer_names import Steps, TokenizerLike, choose_tokenizer
 
 _EXAMPLE = {
     "Emma, Sense and Sensibility": example.TRAIN,
@@ -36,6 +37,8 @@ def write_report(
     texts: Mapping[str, Text] | None = None,
     *,
     tokenizer: TokenizerLike | None = None,
+    normalize: Steps = (),
+    language: str | None = None,
     encoding: str = "utf-8",
     **counting: Any,
 ) -> Path | Url:
@@ -47,6 +50,8 @@ def write_report(
         texts: The texts by name: first the training text, and then at least one dev text. By
             default, the bundled novels.
         tokenizer: A tokenizer or its name. By default `"whitespace"`, or `"prose"` for the novels.
+        normalize: Changes to the texts, as for `NgramCounter`.
+        language: Their language, as for `NgramCounter`.
         encoding: The encoding of any files that are read.
         **counting: More arguments for `NgramCounter`, such as `order`.
 
@@ -60,10 +65,11 @@ def write_report(
         'report.html'
     """
     default_tokenizer = "prose" if texts is None else "whitespace"
-    chosen = choose_tokenizer(tokenizer or default_tokenizer)
+    chosen = choose_tokenizer(tokenizer or default_tokenizer, normalize, language)
     texts = _EXAMPLE if texts is None else texts
     require(len(texts) > 1, "a report needs a training text and at least one dev text")
-    files_read = [text for text in texts.values() if isinstance(text, str | os.PathLike)]
+    given = (Source.of(text).text for text in texts.values())
+    files_read = [text for text in given if isinstance(text, str | os.PathLike)]
     folder = ReportFolder(output, files_read)
     counter, tokenized = _count_and_tokenize(texts, chosen, encoding, counting)
 
@@ -96,7 +102,7 @@ def _count_and_tokenize(
 ) -> tuple[NgramCounter, dict[str, Tokenized]]:
     """Count the training text, and tokenize all. Each is read only once, as it may be a pipe."""
     (name, training), *devs = texts.items()
-    if isinstance(tokenizer, Subwords):  # There is no tokenizer until the text has been counted.
+    if isinstance(tokenizer.splitter, Subwords):  # It is trained when the text is counted.
         training = Buffered.of(training, encoding)
     else:
         training = Tokenized(tokenized_blocks(training, tokenizer, encoding))

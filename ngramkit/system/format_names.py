@@ -1,9 +1,10 @@
 """Which format a file's name stands for."""
 
+import re
 from enum import Enum
 from pathlib import Path
 
-from ngramkit.errors import NgramError, require
+from ngramkit.errors import NgramError
 from ngramkit.system.compression import is_compressed
 from ngramkit.system.output import STANDARD_OUTPUT
 from ngramkit.system.paths import File, FilePath, name_of
@@ -16,29 +17,42 @@ class Format(Enum):
     ARPA = ".arpa", ".lm"
     JSON_LINES = ".jsonl", ".ndjson", ".json"
     PARQUET = (".parquet",)
+    CSV = (".csv",)
+    TSV = (".tsv",)
+    CONLLU = (".conllu",)
     TEXT = (".txt",)
 
 
-def format_of(file: File) -> Format | None:
+def format_of(file: object) -> Format | None:
     """The format that a name's last suffix stands for, ignoring any compression suffix."""
-    name = name_of(file)
-    suffix = _uncompressed(name).suffix.lower()
-    found = next((each for each in Format if suffix in each.value), None)
-    require(
-        not (found in (Format.NGK, Format.PARQUET) and is_compressed(name)),
-        f"{name}: {suffix} files are not read from start to end, so they cannot be compressed; "
-        f"use a plain {suffix} file",
-    )
+    suffix = _uncompressed(name_of(file)).suffix.lower()
+    return next((each for each in Format if suffix in each.value), None)
+
+
+def checked_format(file: File) -> Format | None:
+    """`format_of`, but refuses a compressed name for a format that needs random access."""
+    found = format_of(file)
+    if found in (Format.NGK, Format.PARQUET) and is_compressed(name_of(file)):
+        (suffix,) = found.value
+        raise NgramError(
+            f"{name_of(file)}: {suffix} files are not read from start to end, so they cannot be "
+            f"compressed; use a plain {suffix} file"
+        )
     return found
 
 
 def model_format(path: FilePath) -> Format:
     """The format in which a model is to be written. Standard output takes ARPA."""
-    found = Format.ARPA if name_of(path) == STANDARD_OUTPUT else format_of(path)
+    found = Format.ARPA if name_of(path) == STANDARD_OUTPUT else checked_format(path)
     endings = ".ngk, or in .arpa with or without .gz, .bz2, .xz or .zst"
     if found is not Format.NGK and found is not Format.ARPA:
         raise NgramError(f"{name_of(path)}: a model's name must end in {endings}")
     return found
+
+
+def without_query(path: FilePath) -> str:
+    """A name without a URL's query, such as ?download=true, which wget keeps in a file's name."""
+    return re.sub(r"(?<=\w)\?\w[\w.-]*=.*", "", name_of(path))
 
 
 def stem_of(path: FilePath) -> str:
@@ -47,4 +61,5 @@ def stem_of(path: FilePath) -> str:
 
 
 def _uncompressed(path: FilePath) -> Path:
-    return Path(path).with_suffix("") if is_compressed(path) else Path(path)
+    name = without_query(path)
+    return Path(name).with_suffix("") if is_compressed(name) else Path(name)

@@ -16,6 +16,10 @@ from ngramkit.errors import NgramError, require
 FilePath = str | os.PathLike[str]
 File = FilePath | IO[bytes]
 
+_CLUTTER = re.compile(
+    r"(^|/)(\.|~\$|__MACOSX/|(_SUCCESS|_(common_)?metadata|Thumbs\.db|desktop\.ini)$)|~$"
+)
+
 
 @dataclass(frozen=True)
 class Url(os.PathLike[str]):
@@ -42,8 +46,28 @@ def is_url(file: object) -> bool:
     return isinstance(file, str | os.PathLike) and bool(re.match(r"\w[\w+:-]+://", name_of(file)))
 
 
+def is_web_address(file: object) -> bool:
+    return is_url(file) and name_of(file).lower().startswith(("http://", "https://"))
+
+
 def as_path(name: str) -> Path | Url:
     return Url(name) if is_url(name) else Path(name)
+
+
+def within(folder: FilePath, name: str) -> Path | Url:
+    """The path of a file in a local or remote folder."""
+    folder = localised(folder)
+    return Url(f"{name_of(folder).rstrip('/')}/{name}") if is_url(folder) else Path(folder, name)
+
+
+def make_folder_for(file: Path | Url) -> None:
+    """Make the folders that lead to a file."""
+    if isinstance(file, Path):
+        require(not file.parent.is_file(), f"{file.parent} is a file; name a folder")
+        file.parent.mkdir(parents=True, exist_ok=True)
+    else:
+        system, path = file_system(file)
+        system.makedirs(path.rpartition("/")[0], exist_ok=True)
 
 
 def file_system(url: FilePath) -> tuple[Any, str]:
@@ -79,13 +103,44 @@ def matches(pattern: FilePath) -> list[Path | Url]:
     return [Url(system.unstrip_protocol(name)) for name in names]
 
 
+def is_folder(file: File) -> bool:
+    if not isinstance(file, str | os.PathLike) or is_web_address(file):
+        return False
+    if not is_url(file):
+        return os.path.isdir(file)
+    system, path = file_system(file)
+    return bool(system.isdir(path))
+
+
 def expand(file: File) -> list[File]:
-    """The files that a pattern such as *.txt matches. Anything else gives a list of just itself."""
+    """The files that a pattern such as *.txt matches, or that a folder holds at any depth.
+
+    Anything else gives a list of just itself.
+    """
+    if is_folder(file):
+        found = _visible_files(localised(name_of(file)))
+        require(found, f"the folder {name_of(file)} has no files")
+        return [*found]
     if not isinstance(file, str | os.PathLike) or "*" not in name_of(file) or os.path.exists(file):
         return [file]
     found = matches(file)
     require(found, f"no file matches {name_of(file)}")
     return [*found]
+
+
+def _visible_files(folder: FilePath) -> list[Path | Url]:
+    """A folder's files in sorted order, without those that systems and editors leave in it."""
+    if is_url(folder):
+        system, root = file_system(folder)
+        by_name = {
+            name.removeprefix(root).lstrip("/"): Url(system.unstrip_protocol(name))
+            for name in system.find(root)
+        }
+    else:
+        pattern = os.path.join(glob.escape(name_of(folder)), "**")
+        paths = map(Path, filter(os.path.isfile, glob.glob(pattern, recursive=True)))
+        by_name = {path.relative_to(folder).as_posix(): path for path in paths}  # type: ignore[misc]
+    return [by_name[name] for name in sorted(by_name) if not _CLUTTER.search(name)]
 
 
 def exists(path: FilePath) -> bool:
@@ -102,7 +157,9 @@ def open_file(file: File) -> Iterator[IO[bytes]]:
         yield file
         return
     system, path = file_system(file) if is_url(file) else (io, file)
-    with system.open(path, "rb") as opened:
+    # A download is streamed, because not every server can send a part of a file.
+    options = {"block_size": 0} if is_web_address(file) else {}
+    with system.open(path, "rb", **options) as opened:
         yield opened
 
 

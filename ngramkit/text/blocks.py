@@ -1,18 +1,21 @@
 """Blocks: runs of whole lines in UTF-8, the unit in which text is read and passed around."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import groupby
+from itertools import chain, groupby
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from ngramkit.engine.array_types import Integers
 from ngramkit.engine.lexing.token_edges import BREAK, NEWLINE, NUL, SPACE, TAB, Tokens, split
 from ngramkit.engine.workspace.workspace import Workspace
 from ngramkit.errors import NgramError, require
 
+Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 BLOCK_BYTES = 1 << 20
+BYTE_ORDER_MARK = "\ufeff"
 _BREAK = bytes([BREAK])
 
 
@@ -28,6 +31,10 @@ class Block(NamedTuple):
     # Characters of the original text read since the previous block. A tokenizer may read ahead, so
     # only the sum over a text's blocks is exact.
     characters: int = 0
+    # For each line, its document's row in the source, from 0. None for the lines of a plain file.
+    rows: Integers | None = None
+    ids: Sequence[Any] | None = None  # The id of each row, from row `first_line - 1` on.
+    starts_source: bool = False
 
     @property
     def is_tokenized(self) -> bool:
@@ -51,7 +58,21 @@ class Block(NamedTuple):
 
     def location(self, line: int) -> str:
         """For messages: where a line of this block, counted from 0, is in its source."""
-        return f"{self.source}, {self.unit} {self.first_line + line}"
+        number = self.first_line + line if self.rows is None else self.rows[line] + 1
+        return f"{self.source}, {self.unit} {number}"
+
+    def line_rows(self) -> Integers:
+        """The row of each line. In a plain file, that is the line's own number from 0."""
+        if self.rows is not None:
+            return self.rows
+        first_row = self.first_line - 1
+        return np.arange(first_row, first_row + self.data.count(self.line_end) + 1)
+
+    def ids_of(self, rows: Integers) -> list[Any]:
+        """The id of each of these rows, or None where there is none."""
+        if self.ids is None:
+            return [None] * len(rows)
+        return [self.ids[index] for index in (rows - (self.first_line - 1)).tolist()]
 
     def with_contents_of(self, other: "Block") -> "Block":
         """Another block's text and delimiters, with this block's location in the source."""
@@ -75,6 +96,13 @@ def block_of_tokens(sentences: Sequence[Sequence[str]]) -> Block:
     separators = sum(lengths) - len(lengths) + lengths.count(0)
     require(data.count(0) == separators, "a token holds a NUL character; remove it first")
     return Block(data, NUL, BREAK)
+
+
+def peek(items: Iterable[Item]) -> tuple[Item | None, Iterator[Item]]:
+    """The first item, or None if there is none, and all the items with that one."""
+    items = iter(items)
+    first = next(items, None)
+    return first, items if first is None else chain([first], items)
 
 
 def map_blocks(

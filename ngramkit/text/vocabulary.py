@@ -15,7 +15,6 @@ from ngramkit.errors import NgramError, require, warn
 from ngramkit.system.lazy import cached_property
 from ngramkit.system.paths import FilePath
 from ngramkit.text.blocks import Block, block_of_tokens
-from ngramkit.text.file_blocks import read_blocks
 from ngramkit.text.tokenizers.tokenizer import (
     BEGIN,
     CAPITAL_UNKNOWN,
@@ -24,6 +23,7 @@ from ngramkit.text.tokenizers.tokenizer import (
     UNKNOWN,
     Tokenizer,
 )
+from ngramkit.text.word_lists import read_word_list
 
 MARKERS = f"{END}\0{UNKNOWN}\0{BEGIN}\0".encode()
 # The markers' provisional ids while a text is being read, when they come before the words.
@@ -58,18 +58,25 @@ class Vocabulary(Sequence[str]):
 
     @staticmethod
     def given(
-        words: FilePath | Iterable[str], encoding: str = "utf-8", unk: str | None = None
+        words: FilePath | Iterable[str],
+        encoding: str = "utf-8",
+        unk: str | None = None,
+        tokenizer: Tokenizer | None = None,
     ) -> "Vocabulary":
-        """A vocabulary from a file with one word per line, or from any collection of words.
+        """A vocabulary from a word list or lexicon, or from any collection of words.
 
-        Repeats and markers are skipped. `unk` is one more spelling of the unknown word.
+        Repeats and markers are skipped. `unk` is one more spelling of the unknown word. The words
+        are normalised as the `tokenizer` would normalise them in a text.
         """
         if isinstance(words, Vocabulary):
             unk = unk or words.unk or UNKNOWN
-            words = [*words, unk]
+            words, tokenizer = [*words, unk], None
         elif isinstance(words, str) or not isinstance(words, Iterable):
-            words = _read_words(words, encoding)
+            words = read_word_list(words, encoding)
         listed = dict.fromkeys(sorted(words) if isinstance(words, set | frozenset) else words)
+        if tokenizer and not tokenizer.splits_words and tokenizer.splitter is not tokenizer:
+            normalized = tokenizer.normalized(Block("\n".join(listed).encode()))
+            listed = dict.fromkeys(normalized.data.decode().split())
         kept = [word for word in listed if word not in (*MARKER_SPELLINGS, unk, "")]
         require(kept, "the given vocabulary has no words")
         unk = unk or (CAPITAL_UNKNOWN if CAPITAL_UNKNOWN in listed else UNKNOWN)
@@ -233,15 +240,3 @@ class StrayMarkers:
                 f"{BEGIN} or {END} appeared inside a sentence and became {UNKNOWN} "
                 f"({self.count:,} in all; the first in {self.first})"
             )
-
-
-def _read_words(path: FilePath, encoding: str) -> Iterator[str]:
-    for block in read_blocks(path, encoding):
-        for index, line in enumerate(block.data.split(b"\n")):
-            words = line.split()
-            if len(words) > 1:
-                raise NgramError(
-                    f"{block.location(index)}: a vocabulary has one word per line, but this "
-                    f"line is {line.decode()!r:.60}; keep only the column of words"
-                )
-            yield from (word.decode() for word in words)

@@ -11,7 +11,7 @@ from ngramkit.engine.lexing.token_edges import split_spellings
 from ngramkit.engine.markers import NOT_FOUND
 from ngramkit.errors import require_whole
 from ngramkit.system.paths import FilePath
-from ngramkit.text.tokenizers.tokenizer import CAPITAL_UNKNOWN, UNKNOWN
+from ngramkit.text.tokenizers.tokenizer import CAPITAL_UNKNOWN, UNKNOWN, Tokenizer
 from ngramkit.text.vocabulary import FIRST_IDS, MARKERS, Vocabulary, require_unk_spelling, select
 
 # The unknown word's spelling, True for the text's own, or False or None for a closed vocabulary.
@@ -36,6 +36,7 @@ class WordRule(NamedTuple):
         vocabulary: FilePath | Iterable[str] | None,
         unk: Unk,
         encoding: str = "utf-8",
+        tokenizer: Tokenizer | None = None,
     ) -> "WordRule":
         """Check the options, and read the vocabulary if one is given."""
         require_whole("min_count", min_count, 1)
@@ -44,7 +45,9 @@ class WordRule(NamedTuple):
         if not isinstance(unk, bool | None):
             require_unk_spelling(unk)
         spelling = unk if isinstance(unk, str) else None
-        given = None if vocabulary is None else Vocabulary.given(vocabulary, encoding, spelling)
+        given = None
+        if vocabulary is not None:
+            given = Vocabulary.given(vocabulary, encoding, spelling, tokenizer)
         return WordRule(int(min_count), max_vocabulary and int(max_vocabulary), given, unk)
 
     @property

@@ -18,7 +18,8 @@ from ngramkit.models.mixture import Mixture
 from ngramkit.models.mixture_weights import Weights
 from ngramkit.models.ngram_model import NgramModel
 from ngramkit.system import threads
-from ngramkit.text.sources import Text, Tokenized, tokenized_blocks
+from ngramkit.text.pipeline import Tokenized, tokenized_blocks
+from ngramkit.text.source import Text
 from ngramkit.text.vocabulary import Vocabulary
 from ngramkit.transforms.backoff_weights import (
     backoff_weights,

@@ -42,7 +42,7 @@ def prune(
     model: LanguageModel,
     *,
     threshold: float | None = None,
-    size: int | None = None,
+    size: float | None = None,
     vocabulary: FilePath | Iterable[str] | None = None,
     encoding: str = "utf-8",
 ) -> NgramModel:
@@ -56,7 +56,7 @@ def prune(
         threshold: Drop each n-gram whose removal would raise the model's perplexity by less than
             this fraction, such as `1e-8`.
         size: Keep at most this many n-grams. It includes the unigrams, which are all kept.
-        vocabulary: The words to keep, or a file with one per line. All other words, and their
+        vocabulary: The words to keep, or a word list or lexicon of them. All other words, and their
             n-grams, are dropped first.
         encoding: The encoding of the `vocabulary` file.
 
@@ -77,11 +77,13 @@ def prune(
     require(threshold is None or threshold >= 0, f"threshold must be 0 or more, not {threshold}")
     words, tables = model.vocabulary, model.tables
     if vocabulary is not None:
-        unwanted = Vocabulary.given(vocabulary, encoding).translate(words.spellings) == NOT_FOUND
+        wanted = Vocabulary.given(vocabulary, encoding, tokenizer=model.tokenizer)
+        unwanted = wanted.translate(words.spellings) == NOT_FOUND
         require(not unwanted[: words.end].all(), "the model has none of the vocabulary's words")
         words = words.subset(~unwanted)
         tables = _Unpruned(tables).keeping(tables.trie.without_words(np.flatnonzero(unwanted)))
     if size is not None:
+        size = int(size) if isinstance(size, float) and size.is_integer() else size  # As 1e6 is.
         require_whole("size", size, 1)
         require(
             size >= words.id_count,
@@ -94,7 +96,7 @@ def prune(
         least_entropy = -np.inf if threshold is None else np.log1p(threshold)
         keep = entropies >= least_entropy
         if size is not None and size < np.count_nonzero(keep):
-            keep = _keep_highest(entropies, size)
+            keep = _keep_highest(entropies, int(size))
         tables = unpruned.keeping(keep)
     # Dev perplexities that `mix` recorded no longer hold.
     settings = {

@@ -15,7 +15,8 @@ from ngramkit.models.histories import Histories, TokenScores
 from ngramkit.models.language_model import LanguageModel
 from ngramkit.models.widened_model import widened
 from ngramkit.system import threads
-from ngramkit.text.sources import Text, tokenized_blocks
+from ngramkit.text.pipeline import tokenized_blocks
+from ngramkit.text.source import Text
 from ngramkit.tuning.cache_model import CacheModel
 from ngramkit.tuning.gate import fit_gate, weights_of
 from ngramkit.tuning.view_model import ViewModel

@@ -9,7 +9,8 @@ from ngramkit.models.language_model import LanguageModel
 from ngramkit.models.ngram_model import NgramModel
 from ngramkit.system import threads
 from ngramkit.system.memory import available_memory, format_size
-from ngramkit.text.sources import Text, Tokenized, tokenized_blocks
+from ngramkit.text.pipeline import Tokenized, tokenized_blocks
+from ngramkit.text.source import Text
 from ngramkit.tuning.cache_model import CacheModel
 from ngramkit.tuning.gated_mixture import GatedMixture
 from ngramkit.tuning.view_model import ViewModel

@@ -146,7 +146,7 @@ def test_markers_are_not_doubled():
 
 
 def test_markers_inside_a_line_become_unknown_with_one_warning():
-    with pytest.warns(nk.NgramWarning, match="3 in all; the first in the text, line 3") as caught:
+    with pytest.warns(nk.NgramWarning, match="3 in all; the first in the text, item 3") as caught:
         counter = nk.NgramCounter(["a", "", "a </s> <s> b", "b <s> a"])
     assert len(caught) == 1 and counter["<unk>"] == 3
 

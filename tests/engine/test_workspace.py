@@ -13,6 +13,7 @@ from pathlib import Path
 
 import fsspec
 import numpy as np
+import pandas as pd
 import pytest
 from corpora import corpora, everything, orders, zipf_corpus
 from distributed import Client, LocalCluster
@@ -231,3 +232,16 @@ def test_too_long_a_line_is_refused_with_a_budget_for_the_longest():
     lines = io.BytesIO(b"a " * 6 * 10**6 + b"\n" + b"b " * 9 * 10**6)
     with pytest.raises(nk.NgramError, match="line 2: a line so long needs --memory 553M"):
         nk.NgramCounter(lines, 1, memory="400M")
+
+
+def test_records_and_shards_on_a_cluster(client, cli):
+    there = ["--scheduler", client.scheduler.address, "--temp-dir", "."]
+    frame = pd.DataFrame({"text": nk.example.DEV1.read_text().split("\n\n")})
+    frame.to_parquet("1.parquet"), frame.to_csv("2.csv")
+    train = "train", "1.parquet", "2.csv", "--tokenizer", "prose", "--normalize", "digits"
+    cli(*train, "--output", "here.ngk"), cli(*train, *there, "--output", "there.ngk")
+    assert Path("here.ngk").read_bytes() == Path("there.ngk").read_bytes()
+    command = "filter", "here.ngk", "1.parquet", "2.csv", "--buckets", 3, "--output-dir"
+    cli(*command, "here"), cli(*command, "there", *there)
+    for name in "1.parquet", "2.csv":
+        assert Path("here", name).read_bytes() == Path("there", name).read_bytes()

@@ -70,7 +70,7 @@ def test_the_matrix_by_hand():
     assert matrix.perplexity([0, 1, 0, 0]) == math.inf
 
 
-@pytest.mark.parametrize("weights", [[1], [0.5] * 6, [2, -1, 0, 0, 0, 0], [math.nan] * 6])
+@pytest.mark.parametrize("weights", [[1], [0] * 6, [2, -1, 0, 0, 0, 0], [math.nan] * 6])
 def test_bad_weights(tiny, weights):
     with pytest.raises(nk.NgramError, match="weights"):
         nk.Evaluator.by_order(tiny).matrix(["a"]).perplexity(weights)

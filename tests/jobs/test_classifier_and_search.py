@@ -58,7 +58,11 @@ def test_the_command_does_not_favour_the_smaller_vocabulary(cli):
     Path("in.txt").write_text("a b c\n\nq\n")
     out = cli("classify", "--model", "q.arpa.gz", "--model", "t.arpa.gz", "in.txt")[0]
     q, t = (1 / 5 / 4) ** 3 * 2 / 5, (3 / 14) ** 3 * 4 / 14
-    assert out.split()[:2] == ["t", f"{t / (q + t):.6f}"] and out.split()[3:5] == ["0.500000", "q"]
+    assert out.split()[:2] == ["t", f"{t / (q + t):.6f}"] and out.split()[2:5] == [
+        "-",
+        "0.000000",
+        "q",
+    ]
 
 
 def test_a_lacking_word_is_no_likelier_than_a_models_rarest():
@@ -127,3 +131,14 @@ def test_the_rank_command(cli):
     lines = cli("rank", "names.txt", "ahab", "Elliot!", "--top", 1)[0].splitlines()
     assert [line.split("\t")[::2] for line in lines] == [["1", "4"], ["2", "3"]]
     assert "not for --similar" in cli("rank", "names.txt", "a", "--similar", "--mu", 1, status=1)[1]
+
+
+def test_digits_and_other_scripts_have_no_class():
+    texts = ["der Hund 12 schläft", "de hond 345 slaapt"]
+    classifier = nk.NgramClassifier(order=2).fit(texts, ["de", "nl"])
+    strangers = ["12345", "", "собака спит, da", "hond"]
+    assert classifier.predict(strangers).tolist() == ["", "", "", "nl"]
+    assert classifier.predict_proba(strangers[:1]).tolist() == [[0.5, 0.5]]
+    assert classifier.fit(texts, [0, 1]).predict(strangers).tolist() == [-1, -1, -1, 1]
+    numbers = nk.NgramClassifier(order=2).fit(["12/03/24", "555-0100"], ["date", "phone"])
+    assert numbers.predict(["03/12"]).tolist() == ["date"]

@@ -79,7 +79,7 @@ def test_json_lines_pass_through_byte_for_byte(cli, model):
         ('{"text": "a"} {"text": "a"}', "not a line of JSON"),
         ('["a"]', "not a JSON object"),
         ('{"body": "a"}', "no field 'text'"),
-        ('{"text": null}', "null, not a string"),
+        ('{"text": 12}', "12, not a string"),
         ('{"text": "\\ud800"}', "surrogates"),
         ('{"text": "a", "perplexity": null}', "--prefix"),
         ('{"text": "caf\xe9"}', "--encoding"),
@@ -124,12 +124,11 @@ def test_parquet(cli, model):
     )
     pq.write_table(table, "in.parquet")
     command = "filter", "m.ngk", "in.parquet", "--output", "out.parquet"
-    assert "in.parquet, row 2" in cli(*command, status=1)[1]
-    cli(*command, "--skip-bad")
+    cli(*command)
     written = pq.read_table("out.parquet")
-    assert written.drop_columns("perplexity") == pa.concat_tables([table[:1], table[2:]])
-    assert written["perplexity"].to_pylist() == approx([GOOD, POOR])
-    cli(*command, "--skip-bad", "--max-perplexity", 1)
+    assert written.drop_columns("perplexity") == table
+    assert written["perplexity"].to_pylist() == approx([GOOD, math.inf, POOR])
+    cli(*command, "--max-perplexity", 1)
     assert pq.read_table("out.parquet") == written.slice(0, 0)
     assert "no field 'body'" in cli(*command, "--field", "body", status=1)[1]
     Path("in.parquet").write_text("a b")
@@ -227,7 +226,7 @@ def test_mistakes(cli, model):
     assert "at most 1" in cli("filter", "m.ngk", "t.txt", "--best", 10, status=1)[1]
     assert nk.filter_documents(model, io.BytesIO(b""), "o.txt", best=0.5) == (0, 0, 0)
     Path("records").write_text('{"text": "a"}\n')
-    assert "--field" in cli("filter", "m.ngk", "records", status=1)[1]
+    assert list(json.loads(cli("filter", "m.ngk", "records")[0])) == ["text", "perplexity"]
     assert (
         "every record"
         in cli("filter", "m.ngk", "records", "--field", "x", "--skip-bad", status=1)[1]

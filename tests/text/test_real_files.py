@@ -166,12 +166,10 @@ def test_running_prose_gets_one_line_of_advice(cli):
 
 
 @pytest.mark.parametrize("dtype", [object, "string"])
-def test_a_series_with_missing_values(tiny, dtype):
-    series = pd.Series(["a b", None, "a c"], dtype=dtype)
-    for use in nk.NgramCounter, nk.NgramModel(tiny).log10probs:
-        with pytest.raises(nk.NgramError, match="item 2 .* drop missing values"):
-            use(series)
-    assert nk.NgramCounter(series.dropna()).sentences == 2
+def test_a_missing_value_is_an_empty_document(tiny, dtype):
+    series, model = pd.Series(["a b", None, "a c"], dtype=dtype), nk.NgramModel(tiny)
+    assert nk.NgramCounter(series).sentences == 2
+    assert list(model.log10probs(series)) == list(model.log10probs(["a b", "", "a c"]))
 
 
 def test_a_generator_is_read_once(tiny):

@@ -5,8 +5,8 @@ from nltk.tokenize import RegexpTokenizer, TreebankWordTokenizer
 
 import ngramkit as nk
 from ngramkit.text import blocks
-from ngramkit.text.sources import tokenized_blocks
-from ngramkit.text.tokenizers import prose
+from ngramkit.text.pipeline import tokenized_blocks
+from ngramkit.text.tokenizers import prose, sentence_ends
 
 
 def sentences(text, tokenizer=None):
@@ -22,7 +22,7 @@ def test_the_kernel_splits_on_ascii_white_space(line):
 
 def test_prose():
     text = ["CHAPTER I", "", "Mr. Knightley came. He didn’t", "stay--it cost £3.50!  Why not?"]
-    assert sentences(text) == [
+    assert sentences([f"{line}\n" for line in text]) == [
         "chapter i",
         "mr knightley came",
         "he didn't stay it cost 3.50",
@@ -52,13 +52,13 @@ def test_prose_is_the_same_however_it_is_cut(monkeypatch, tmp_path, paragraphs):
 
 @pytest.mark.parametrize(
     ("text", "count"),
-    [("Go on now. " * 5000, 5000), ("go on now\n" * 5000, 50), ("go on now " * 5000, 50)],
+    [("Go on now. " * 5000, 5000), ("go on now\n" * 5000, 5000), ("go on now " * 5000, 50)],
     ids=["one paragraph", "lines with no stop", "one line with no stop"],
 )
 def test_prose_is_split_in_bounded_pieces(monkeypatch, text, count):
     monkeypatch.setattr(prose, "PASSAGE", 1000)
     monkeypatch.setenv("NGRAMKIT_THREADS", "1")
-    punkt, lengths = prose._punkt(()), []
+    punkt, lengths = sentence_ends._punkt((), True), []
     spans = punkt.span_tokenize
     monkeypatch.setattr(
         punkt, "span_tokenize", lambda text, *rest: lengths.append(len(text)) or spans(text, *rest)
@@ -66,7 +66,7 @@ def test_prose_is_split_in_bounded_pieces(monkeypatch, text, count):
     counter = nk.NgramCounter([text], 1, tokenizer="prose")
     assert (counter.sentences, counter["go"], counter["now"]) == (count, 5000, 5000)
     nk.perplexities(nk.NgramModel(counter), [text])
-    assert max(lengths) <= 1000
+    assert max(lengths, default=0) <= 1000
 
 
 def test_two_objects_in_one_state_are_one_tokenizer(tmp_path):

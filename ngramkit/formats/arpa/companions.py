@@ -19,9 +19,10 @@ def beside_arpa(path: FilePath, tokenizer: Tokenizer, vocabulary: Vocabulary) ->
 
     The tokenizer's file is opened first, so that the two are replaced together or not at all.
     """
-    if isinstance(tokenizer, Pieces) and name_of(path) != STANDARD_OUTPUT:
-        with replacing(name_of(path) + tokenizer.suffix) as file:
-            file.write(tokenizer.file())
+    splitter = tokenizer.splitter
+    if isinstance(splitter, Pieces) and name_of(path) != STANDARD_OUTPUT:
+        with replacing(name_of(path) + splitter.suffix) as file:
+            file.write(splitter.file())
             yield
     else:
         yield
@@ -30,14 +31,16 @@ def beside_arpa(path: FilePath, tokenizer: Tokenizer, vocabulary: Vocabulary) ->
         warn(f"ARPA does not say which word is the unknown one. Give {option} again on loading")
     if tokenizer == Whitespace():
         return
-    if isinstance(tokenizer, Custom):
-        advice = f"Give {tokenizer.label} again as load(path, tokenizer=...)"
-    elif not isinstance(tokenizer, Pieces):
+    if isinstance(splitter, Custom):
+        normalize = "" if splitter is tokenizer else ", normalize=..."
+        advice = f"Give {splitter.label} again as load(path, tokenizer=...{normalize})"
+    elif not isinstance(splitter, Pieces):
         advice = _advice(tokenizer.command_options())
     elif name_of(path) == STANDARD_OUTPUT:
         advice = "To keep this model's subwords, save it under a name"
     else:
-        advice = _advice(["--tokenizer", name_of(path) + tokenizer.suffix])
+        _, _, *others = tokenizer.command_options()
+        advice = _advice(["--tokenizer", name_of(path) + splitter.suffix, *others])
     warn(f"ARPA holds no tokenizer. {advice}")
 
 

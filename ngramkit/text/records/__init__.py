@@ -1,1 +1,1 @@
-"""Files of documents, each with its text in a field."""
+"""Files of documents: one format per file, and `opening.py` to choose among them."""

@@ -3,24 +3,21 @@
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import cache, lru_cache, partial
+from dataclasses import dataclass, field
+from functools import cache, partial
 from itertools import chain, islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ngramkit.engine.array_types import Integers
 from ngramkit.engine.workspace.workspace import IN_MEMORY, Workspace
 from ngramkit.errors import require
-from ngramkit.text.blocks import Block
+from ngramkit.text.blocks import Block, peek
+from ngramkit.text.documents import split_documents
+from ngramkit.text.languages import language_code, lower_case
+from ngramkit.text.tokenizers.gutenberg import books_of_documents, books_only
+from ngramkit.text.tokenizers.sentence_ends import OPENING, SentenceFinder, lines_are_sentences
 from ngramkit.text.tokenizers.tokenizer import MARKER, Tokenizer
-
-ABBREVIATIONS = """
-mr mrs ms messrs mme mlle dr prof rev hon st sr jr esq capt col gen lt lieut sgt maj gov sen mt
-vs cf viz e.g i.e a.m p.m u.s u.k ph.d vol vols ch pp inc ltd co corp dept approx
-jan feb aug sept oct nov dec
-"""
 
 # Typographic quotes, dashes and invisible characters, and their plain forms.
 _REPLACEMENTS = {
@@ -28,19 +25,28 @@ _REPLACEMENTS = {
     **dict.fromkeys("\u201c\u201d\u201e\u201f\u00ab\u00bb", '"'),
     **dict.fromkeys("\u2010\u2011", "-"),
     **dict.fromkeys("\u00ad\u2060\ufeff", ""),
-    "\u200b": " ",
+    **dict.fromkeys("\u200b\u00a0\u202f\u3000", " "),
     "\u2014": "--",
     "\u2026": "...",
 }
 _TO_REPLACE = re.compile(f"[{''.join(_REPLACEMENTS)}]")
-_PARAGRAPH_END = re.compile(r"\n\s*\n")
-# Punkt looks for a space after a sentence, which Chinese and Japanese do not write.
-_CJK_SENTENCE_END = re.compile("([\u3002\uff01\uff1f][\u3002\uff01\uff1f\u300d\u300f\uff09\"' ]*)")
 # Text is cut into passages of at most this many characters. That bounds the memory used, and the
 # time that Punkt spends in one regular expression, on which NLTK sets a limit.
 PASSAGE = 1 << 18
-_MAX_SERIAL_PASSAGES = 32  # Worker processes are started only for a text with more than this.
+_MAX_SERIAL_PASSAGES = 32  # Worker processes are started only for a text longer than this many.
 _TAIL = 4000  # A sentence boundary is first sought in this many characters at a passage's end.
+# What version 2 of the word rules splits or lower-cases otherwise than version 1.
+_CHANGED_WORD = re.compile(
+    "i\u0307|[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u1950-\u1aaf\ua9e0-\uaadf]"
+)
+
+
+class _Passage(NamedTuple):
+    """A part of one document, which starts and ends between sentences."""
+
+    text: str
+    first_line: int  # In the document, from 0.
+    finder: SentenceFinder
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,6 +59,10 @@ class Prose(Tokenizer):
         lowercase: Whether to put the text in lower case.
         keep_punctuation: Whether punctuation marks become tokens. Otherwise they are dropped.
         abbreviations: Words, beyond the built-in ones, whose full stop does not end a sentence.
+        language: A two-letter code, such as `"de"`, for that language's abbreviations and lower
+            case. By default the abbreviations are English.
+        word_rules: The version of the rules for words. A saved model keeps the one that its
+            vocabulary was made with.
 
     Examples:
         >>> import ngramkit as nk
@@ -62,15 +72,32 @@ class Prose(Tokenizer):
     """
 
     name = "prose"
+    finds_sentences = True
 
     lowercase: bool = True
     keep_punctuation: bool = False
     abbreviations: Sequence[str] = ()
+    language: str | None = None
+    word_rules: int = field(default=2, repr=False)
 
     def __post_init__(self) -> None:
         require(not isinstance(self.abbreviations, str), "abbreviations must be a list of words")
         words = tuple(sorted({word.lower().rstrip(".") for word in self.abbreviations}))
         object.__setattr__(self, "abbreviations", words)
+        if self.language is not None:
+            object.__setattr__(self, "language", language_code(self.language))
+        require(self.word_rules in (1, 2), "these rules for words need a newer ngramkit")
+
+    @staticmethod
+    def word_rules_of(spellings: bytes) -> int:
+        """The version to use for a file that names none: 1 only if its words depend on that."""
+        return 1 if _CHANGED_WORD.search(spellings.decode(errors="replace")) else 2
+
+    def __str__(self) -> str:
+        return repr(self) if self.word_rules == 2 else f"an earlier version of {self!r}"
+
+    def summary(self) -> dict[str, Any]:
+        return {name: value for name, value in self.settings().items() if name != "word_rules"}
 
     def command_options(self) -> list[str]:
         options = super().command_options()
@@ -78,6 +105,8 @@ class Prose(Tokenizer):
             options.append("--keep-case")
         if self.keep_punctuation:
             options.append("--keep-punctuation")
+        if self.language:
+            options += ["--language", self.language]
         return options + [f"--abbreviation={word}" for word in self.abbreviations]
 
     def split(self, sentence: str) -> list[str]:
@@ -96,84 +125,99 @@ class Prose(Tokenizer):
         """
         return self._words(_normalise(sentence))
 
+    def without_boilerplate(self, blocks: Iterator[Block]) -> Iterator[Block]:
+        return books_only(blocks)
+
     def tokenize(
         self, blocks: Iterable[Block], workspace: Workspace = IN_MEMORY
     ) -> Iterator[Block]:
-        blocks = iter(blocks)
-        first_block = next(blocks, None)
-        if first_block is None:
+        first, blocks = peek(blocks)
+        if first is None:
             return
-        texts = (block.data.decode() + "\n" for block in chain([first_block], blocks))
-        passages = self._passages(texts)
-        first_passages = list(islice(passages, _MAX_SERIAL_PASSAGES + 1))
+        if first.rows is None:  # The lines of one document.
+            texts = (block.data.decode() + "\n" for block in blocks)
+            jobs: Iterator[Any] = self._passages(texts)
+            work: Any = partial(self._passage_block, first._replace(data=b""))
+            serial_jobs = _MAX_SERIAL_PASSAGES
+        else:
+            jobs, work, serial_jobs = blocks, self.by_document, _MAX_SERIAL_PASSAGES // 4
+        first_jobs = list(islice(jobs, serial_jobs + 1))
         mapper: Any = map
         if workspace.client:
             mapper = workspace.map
-        elif len(first_passages) > _MAX_SERIAL_PASSAGES and workspace.processes > 1:
+        elif len(first_jobs) > serial_jobs and workspace.processes > 1:
             mapper = partial(_in_processes, workspace.processes)
-        sentence_number = 1
-        for data in mapper(self._sentence_lines, chain(first_passages, passages)):
-            yield Block(
-                data, source=first_block.source, first_line=sentence_number, unit="sentence"
-            )
-            if data:
-                sentence_number += data.count(b"\n") + 1
+        yield from mapper(work, chain(first_jobs, jobs))
 
-    def pack_documents(self, documents: Sequence[Any]) -> tuple[Block, Integers]:
-        if not all(isinstance(document, str) for document in documents):
-            return super().pack_documents(documents)
-        parts = [
-            b"\n".join(map(self._sentence_lines, self._passages([text.replace("\0", " ")])))
-            for text in documents
-        ]
-        return Block(b"\n".join(parts)), np.array([part.count(b"\n") + 1 for part in parts])
+    def by_document(self, block: Block) -> Block:
+        sentences, rows = [], []
+        for row, data in split_documents(books_of_documents(block)):
+            for passage in self._passages([data.decode()]):
+                found = [sentence for sentence, _ in self._sentences(passage)]
+                sentences += found
+                rows += [row] * len(found)
+        return _block_of(sentences, rows, block)
+
+    def _passage_block(self, origin: Block, passage: _Passage) -> Block:
+        """A passage's sentences. Each one's row is the line on which it starts."""
+        found = list(self._sentences(passage))
+        rows = [origin.first_line - 1 + line for _, line in found]
+        return _block_of([sentence for sentence, _ in found], rows, origin)
+
+    def _sentences(self, passage: _Passage) -> Iterator[tuple[str, int]]:
+        """Each sentence that has tokens, with spaces between them, and the line it starts on."""
+        text, line, finder = passage
+        previous_start = 0
+        for start, stop in finder.spans(text):
+            line += text.count("\n", previous_start, start)
+            previous_start = start
+            if words := self._words(text[start:stop]):
+                yield " ".join(words), line
 
     def _words(self, sentence: str) -> list[str]:
-        pattern = _token_pattern(self.keep_punctuation, sentence.isascii())
-        return pattern.findall(sentence.lower() if self.lowercase else sentence)  # type: ignore[no-any-return]
+        if self.lowercase:
+            is_current = self.word_rules > 1
+            sentence = lower_case(sentence, self.language) if is_current else sentence.lower()
+        pattern = _token_pattern(self.keep_punctuation, sentence.isascii(), self.word_rules)
+        return pattern.findall(sentence)  # type: ignore[no-any-return]
 
-    def _sentence_lines(self, passage: str) -> bytes:
-        """A passage as one sentence per line, with spaces between the tokens."""
-        punkt = _punkt(tuple(self.abbreviations))
-        lines = []
-        for paragraph in _PARAGRAPH_END.split(passage):
-            for run in _CJK_SENTENCE_END.sub("\\1\n", " ".join(paragraph.split())).split("\n"):
-                lines += [" ".join(self._words(sentence)) for sentence in punkt.tokenize(run)]
-        return "\n".join(filter(None, lines)).encode()
-
-    def _passages(self, texts: Iterable[str]) -> Iterator[str]:
-        """Join and normalise the texts, and cut them into passages that end between sentences.
+    def _passages(self, texts: Iterable[str]) -> Iterator[_Passage]:
+        """Join and normalise the parts of a document, and cut it into passages.
 
         If no sentence ends within `PASSAGE` characters, the cut is after the last line or word.
         """
-        rest = ""
+        texts = map(_normalise, texts)
+        opening = ""
         for text in texts:
-            text = rest + _normalise(text)
+            opening += text
+            if len(opening) >= OPENING:
+                break
+        by_line = "\n" in opening and lines_are_sentences(opening)
+        finder = SentenceFinder(tuple(self.abbreviations), self.language, by_line)
+        rest, line = "", 0
+        for text in chain([opening], texts):
+            text = rest + text
             start = 0
             while len(text) - start > PASSAGE:
                 window = text[start : start + PASSAGE]
                 length = (
-                    self._last_boundary(window, max(PASSAGE - _TAIL, 0))
-                    or self._last_boundary(window, 0)
+                    finder.last_start(window, max(PASSAGE - _TAIL, 0))
+                    or finder.last_start(window, 0)
                     or window.rfind("\n") + 1
                     or window.rfind(" ") + 1
                     or PASSAGE
                 )
-                yield window[:length]
+                yield _Passage(window[:length], line, finder)
+                line += window.count("\n", 0, length)
                 start += length
             rest = text[start:]
-        yield rest
+        yield _Passage(rest, line, finder)
 
-    def _last_boundary(self, text: str, start: int) -> int:
-        """The index of a sentence start near the end of `text`, at or after `start`; or else 0.
 
-        It must be a sentence start whatever follows `text`, so Punkt's last one is not trusted.
-        """
-        for pattern in _PARAGRAPH_END, re.compile(f"{_CJK_SENTENCE_END.pattern}(?=\\w)"):
-            if ends := [match.end() for match in pattern.finditer(text, start)]:
-                return ends[-1]
-        spans = list(_punkt(tuple(self.abbreviations)).span_tokenize(text[start:]))
-        return start + spans[-2][0] if len(spans) > 3 else 0
+def _block_of(sentences: list[str], rows: list[int], origin: Block) -> Block:
+    """A block with no sentences has one blank line, which needs a row too."""
+    line_rows = np.array(rows or [origin.first_line - 1])
+    return origin._replace(data="\n".join(sentences).encode(), rows=line_rows)
 
 
 def _in_processes(
@@ -203,10 +247,11 @@ def _normalise(text: str) -> str:
 
 
 @cache
-def _token_pattern(keep_punctuation: bool, is_ascii: bool) -> Any:
+def _token_pattern(keep_punctuation: bool, is_ascii: bool, word_rules: int) -> Any:
     """The pattern of one token. For ASCII, `re` finds the same as `regex` in half the time."""
     # Scripts that put no spaces between words get one token per character.
-    unspaced = r"[\p{Han}\p{Hiragana}\p{Katakana}\u30fc]"
+    thai_and_its_like = r"[\p{Line_Break=SA}&&\p{L}]" if word_rules > 1 else ""
+    unspaced = rf"[\p{{Han}}\p{{Hiragana}}\p{{Katakana}}\u30fc{thai_and_its_like}]"
     letter = "[a-zA-Z0-9]" if is_ascii else rf"[[\p{{L}}\p{{N}}\p{{M}}\u200c\u200d]--{unspaced}]"
     start = "" if is_ascii else r"(?=[\p{L}\p{N}])"  # Emoji have marks and joiners too.
     word = rf"{start}{letter}+(?:(?:['-]|(?<=\d)[.,](?=\d)){letter}+)*"
@@ -221,12 +266,3 @@ def _token_pattern(keep_punctuation: bool, is_ascii: bool) -> Any:
     import regex
 
     return regex.compile(pattern, regex.VERSION1)
-
-
-@lru_cache(8)
-def _punkt(abbreviations: tuple[str, ...]) -> Any:
-    from nltk.tokenize.punkt import PunktParameters, PunktSentenceTokenizer
-
-    parameters = PunktParameters()
-    parameters.abbrev_types = {*ABBREVIATIONS.split(), *abbreviations}
-    return PunktSentenceTokenizer(parameters)

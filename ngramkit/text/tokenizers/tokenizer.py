@@ -6,11 +6,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, ClassVar, TypeVar
 
-import numpy as np
-
-from ngramkit.engine.array_types import Integers
 from ngramkit.engine.workspace.workspace import IN_MEMORY, Workspace
 from ngramkit.text.blocks import Block, block_of_strings, block_of_tokens, map_blocks
+from ngramkit.text.documents import Documents
 
 BEGIN, END, UNKNOWN = "<s>", "</s>", "<unk>"
 CAPITAL_UNKNOWN = "<UNK>"  # The same word, as Kaldi and CMU's tools spell it.
@@ -27,6 +25,7 @@ class Tokenizer(ABC):
 
     name: ClassVar[str]
     splits_words: ClassVar[bool] = False
+    finds_sentences: ClassVar[bool] = False  # Otherwise each line is a sentence.
 
     @abstractmethod
     def split(self, sentence: str) -> list[str]:
@@ -36,6 +35,19 @@ class Tokenizer(ABC):
     def can_split(self) -> bool:
         """False if this was loaded from a file and the user's function has not been given again."""
         return True
+
+    @property
+    def splitter(self) -> "Tokenizer":
+        """This tokenizer without any normaliser."""
+        return self
+
+    def with_splitter(self, splitter: "Tokenizer") -> "Tokenizer":
+        """Another tokenizer, with this one's normaliser if it has one."""
+        return splitter
+
+    def normalized(self, block: Block) -> Block:
+        """Lines of text as the `splitter` receives them."""
+        return block
 
     def command_options(self) -> list[str]:
         """The options that choose this tokenizer on the command line."""
@@ -59,6 +71,10 @@ class Tokenizer(ABC):
         """Tokens that a user listed, as this tokenizer would spell them."""
         return tokens
 
+    def without_boilerplate(self, blocks: Iterator[Block]) -> Iterator[Block]:
+        """The lines of one source, with any that are not part of its text left blank."""
+        return blocks
+
     def tokenize(
         self, blocks: Iterable[Block], workspace: Workspace = IN_MEMORY
     ) -> Iterator[Block]:
@@ -74,15 +90,15 @@ class Tokenizer(ABC):
         tokens = [self.split(s) if isinstance(s, str) else s for s in sentences]
         return self.respelled(block_of_tokens(tokens))
 
-    def pack_documents(self, documents: Sequence[Any]) -> tuple[Block, Integers]:
-        """A block of the documents' sentences, and the number of lines (1 or more) per document."""
-        lines = np.ones(len(documents), np.int64)
-        if not all(isinstance(document, str) for document in documents):
-            return self.pack(documents), lines
-        block = Block("\n".join(documents).replace("\0", " ").encode())
-        if block.data.count(b"\n") >= len(documents):
-            lines += [document.count("\n") for document in documents]
-        return self.by_line(block), lines
+    def by_document(self, block: Block) -> Block:
+        """Tokenize a block whose `rows` say which document each line belongs to."""
+        return self.by_line(block)
+
+    def pack_documents(self, documents: Documents) -> Block:
+        """A block of the documents' sentences, with their `rows`. Blank lines may be among them."""
+        if all(issubclass(kind, str) for kind in set(map(type, documents.texts))):
+            return self.by_document(documents.block())
+        return documents.locate(self.pack(documents.texts))
 
     def settings(self) -> dict[str, Any]:
         """What a saved file keeps of this tokenizer."""

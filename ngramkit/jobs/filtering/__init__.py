@@ -1,0 +1,1 @@
+"""Selecting training data by perplexity, or by cross-entropy difference."""

@@ -1,0 +1,95 @@
+"""Splitting the lines of a CSV or TSV file into rows of cells."""
+
+import importlib.util
+from collections import deque
+from collections.abc import Iterable, Iterator
+from functools import cache
+from typing import Any, NamedTuple
+
+from ngramkit.text.blocks import Block
+
+MAX_CELL = 1 << 24  # Characters. Without a limit, one unclosed quote would swallow a whole file.
+
+
+class Row(NamedTuple):
+    line: int  # The number of its first line.
+    raw: str  # As the file has it. Invalid bytes are held as surrogates.
+    cells: list[str]
+    fault: str = ""
+
+
+class RowReader:
+    """Reads rows from blocks of lines. A quoted cell may run over lines, and so over blocks."""
+
+    def __init__(self, blocks: Iterable[Block], delimiter: str) -> None:
+        self._blocks = iter(blocks)
+        self._delimiter = delimiter
+        self._lines: deque[str] = deque()
+        self._line_number = 1
+        self._width = 0  # The number of cells in the last row.
+
+    def batches(self) -> Iterator[list[Row]]:
+        """The rows, about a block at a time. Blank lines are skipped."""
+        while self._has_line():
+            batch = []
+            last_line = self._line_number + len(self._lines) - 1
+            while self._line_number <= last_line:
+                row = self._next_row()
+                self._line_number += 1 + row.raw.count("\n")
+                if row.raw.strip(" "):
+                    batch.append(row)
+                    self._width = len(row.cells)
+            yield batch
+
+    def _has_line(self) -> bool:
+        if not self._lines and (block := next(self._blocks, None)):
+            self._lines.extend(block.data.decode(errors="surrogateescape").split("\n"))
+        return bool(self._lines)
+
+    def _next_row(self) -> Row:
+        line = self._lines.popleft()
+        unquoted = Row(self._line_number, line, line.split(self._delimiter))
+        if '"' not in line:
+            return unquoted
+        lines = [line]
+
+        def continued() -> Iterator[str]:
+            yield line + "\n"
+            while self._has_line() and not self._quotes_are_text(lines):
+                lines.append(self._lines.popleft())
+                yield lines[-1] + "\n"
+
+        csv = _own_csv()
+        spaced = self._delimiter in ",;"  # People type a space after those.
+        reader = csv.reader(
+            continued(), delimiter=self._delimiter, skipinitialspace=spaced, strict=True
+        )
+        try:
+            cells = next(reader)
+            return Row(self._line_number, "\n".join(lines), cells)
+        except csv.Error as error:
+            self._lines.extendleft(reversed(lines[1:]))
+            if len(unquoted.cells) == self._width and (len(lines) == 1 or not spaced):
+                return unquoted  # Its writer did not quote cells, so the quotes are text.
+            return unquoted._replace(fault=f"a quoted cell does not end properly ({error})")
+
+    def _quotes_are_text(self, lines: list[str]) -> bool:
+        """Whether a line with an unclosed quote and the next one are both whole rows.
+
+        Many TSV files have no quoting, and a cell that does run on hardly ever holds a tab.
+        """
+        if self._delimiter in ",;" or self._width < 2 or len(lines) > 1:
+            return False
+        return all(
+            line.count(self._delimiter) + 1 == self._width for line in (*lines, self._lines[0])
+        )
+
+
+@cache
+def _own_csv() -> Any:
+    """A separate instance of Python's CSV parser, so that its limit on a cell is not the host's."""
+    specification: Any = importlib.util.find_spec("_csv")
+    module = importlib.util.module_from_spec(specification)
+    specification.loader.exec_module(module)
+    module.field_size_limit(MAX_CELL)
+    return module
