@@ -30,7 +30,7 @@ class Mixture(LanguageModel):
 
     Args:
         models: Any models that share a tokenizer.
-        weights: One weight per model. They are 0 or more, and sum to 1.
+        weights: One weight per model. They are 0 or more, and are scaled to sum to 1.
 
     Examples:
         >>> import ngramkit as nk

@@ -1,5 +1,6 @@
 """Blocks: runs of whole lines in UTF-8, the unit in which text is read and passed around."""
 
+import codecs
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, groupby
 from typing import Any, NamedTuple, TypeVar
@@ -15,7 +16,6 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 BLOCK_BYTES = 1 << 20
-BYTE_ORDER_MARK = "\ufeff"
 _BREAK = bytes([BREAK])
 
 
@@ -96,6 +96,11 @@ def block_of_tokens(sentences: Sequence[Sequence[str]]) -> Block:
     separators = sum(lengths) - len(lengths) + lengths.count(0)
     require(data.count(0) == separators, "a token holds a NUL character; remove it first")
     return Block(data, NUL, BREAK)
+
+
+def without_marks(data: bytes) -> bytes:
+    """Drop every byte-order mark. Looking for its first byte alone is far quicker."""
+    return data.replace(codecs.BOM_UTF8, b"") if codecs.BOM_UTF8[0] in data else data
 
 
 def peek(items: Iterable[Item]) -> tuple[Item | None, Iterator[Item]]:

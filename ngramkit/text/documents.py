@@ -8,7 +8,7 @@ import numpy as np
 
 from ngramkit.engine.array_types import Integers
 from ngramkit.errors import require
-from ngramkit.text.blocks import BYTE_ORDER_MARK, Block, block_of_tokens
+from ngramkit.text.blocks import Block, block_of_tokens, without_marks
 from ngramkit.text.source import Sentence
 
 
@@ -35,7 +35,7 @@ class Documents(NamedTuple):
         if "\r" in joined:
             texts = [text.replace("\r\n", "\n").replace("\r", "\n") for text in texts]
             joined = "\n".join(texts)
-        data = joined.replace("\0", " ").replace(BYTE_ORDER_MARK, "").encode()
+        data = without_marks(joined.encode().replace(b"\0", b" "))
         if data.count(b"\n") < len(texts):
             return self.locate(Block(data))
         return self.locate(Block(data), np.array([text.count("\n") + 1 for text in texts]))

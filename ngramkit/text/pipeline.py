@@ -8,7 +8,7 @@ import numpy as np
 from ngramkit.engine.workspace.workspace import IN_MEMORY, Workspace
 from ngramkit.errors import NgramError, require, warn
 from ngramkit.text import blocks
-from ngramkit.text.blocks import BYTE_ORDER_MARK, Block, peek
+from ngramkit.text.blocks import Block, peek, without_marks
 from ngramkit.text.documents import Documents
 from ngramkit.text.file_blocks import check_text
 from ngramkit.text.inputs import inputs, is_file
@@ -18,8 +18,6 @@ from ngramkit.text.records.lines import Lines
 from ngramkit.text.records.opening import open_records, warn_if_ids
 from ngramkit.text.source import Source, Text
 from ngramkit.text.tokenizers.tokenizer import Tokenizer
-
-_MARK = BYTE_ORDER_MARK.encode()
 
 
 class Tokenized(list[Any]):
@@ -101,9 +99,7 @@ def file_blocks(source: Source, *, eager: bool = False) -> Iterator[Block]:
         return
     for block in batches:  # Plain lines need no parsing.
         check_text(block, records.source.codec)
-        yield (
-            block._replace(data=block.data.replace(_MARK, b"")) if _MARK[0] in block.data else block
-        )
+        yield block._replace(data=without_marks(block.data))
 
 
 def _item_blocks(source: Source) -> Iterator[Block]:

@@ -3,9 +3,10 @@
 import csv
 import json
 import re
+import unicodedata
 from typing import Any
 
-from ngramkit.errors import NgramError, require
+from ngramkit.errors import NgramError, require, warn
 from ngramkit.system.format_names import Format, format_of
 from ngramkit.system.paths import FilePath, name_of
 from ngramkit.text.file_blocks import read_blocks
@@ -15,6 +16,7 @@ _COMMENT = re.compile(rb";;;( |$)|## \D")  # In CMU's dictionary, and in its too
 _EPSILONS = {"<eps>", "<epsilon>", "<blk>"}
 _DISAMBIGUATION_SYMBOL = re.compile(r"#\d+|#nonterm\S*")
 _OTHER_PRONUNCIATION = re.compile(r"(.+)\(\d+\)")
+_NO_BREAK_SPACE = "\u00a0".encode()
 _HEADINGS = {"word", "words", "token", "tokens", "term"}
 
 
@@ -25,6 +27,14 @@ def read_word_list(path: FilePath, encoding: str) -> list[str]:
     refuse_arpa(name, data)
     if format_of(path) is Format.JSON_LINES:
         return _from_json(data, name)
+    if not unicodedata.is_normalized("NFC", data.decode()):
+        warn(f"{name} is not in Unicode's composed form (NFC), so its words may not match a text's")
+    if (
+        b" " not in data
+        and b"\t" not in data
+        and data.count(_NO_BREAK_SPACE) > data.strip().count(b"\n")
+    ):
+        data = data.replace(_NO_BREAK_SPACE, b" ")  # Its columns were copied from a web page.
     lines = [line for line in data.split(b"\n") if line.strip() and not _COMMENT.match(line)]
     if format_of(path) is Format.CSV:
         rows = _csv_rows([line.decode() for line in lines])

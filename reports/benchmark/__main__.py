@@ -15,10 +15,12 @@ import filtering
 import large
 import processes
 import publishing
+import sources
 import width
 
 GROUPS = {
     "training": processes.training,
+    "sources": sources.rows,
     "evaluation": processes.evaluation,
     "calls": calls.rows,
     "filtering": filtering.rows,

@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -23,6 +24,8 @@ import kenlm, pyctcdecode
 assert ("ngramkit" in kenlm.__name__) == (sys.argv[2] == "ours")
 labels = ["", *" abcdefghijklmnopqrstuvwxyz'"]
 decoder = pyctcdecode.build_ctcdecoder(labels, sys.argv[1])
+folder = "saved"
+exec(sys.argv[3])
 plain, random = pyctcdecode.build_ctcdecoder(labels), np.random.default_rng(0)
 for line in sys.stdin:
     frames = [n for letter in line if letter in labels for n in (labels.index(letter), 0)]
@@ -80,13 +83,16 @@ def test_pyctcdecode_gives_the_same_transcripts(tmp_path):
     model = nk.NgramModel(nk.NgramCounter(nk.example.TRAIN, 3, tokenizer="prose"))
     model.save(path := tmp_path / "m.arpa")
     spoken = "\n".join(" ".join(model.tokenizer.split(line)) for line in LINES if len(line) > 60)
-    mine, theirs = (
+    model.save(tmp_path / "model.ngk"), (tmp_path / "saved").mkdir()
+    page = (Path(__file__).parents[2] / "docs/decoders.md").read_text()
+    recipe = page.partition("```py\n")[2].partition("```")[0]
+    mine, by_recipe, theirs = (
         subprocess.check_output(
-            [sys.executable, "-c", DECODE, path, who], input=spoken[:1500], text=True
+            [sys.executable, "-c", DECODE, path, *how], input=spoken[:1500], text=True, cwd=tmp_path
         )
-        for who in ("ours", "theirs")
+        for how in (["ours", ""], ["ours", recipe], ["theirs", ""])
     )
-    assert mine == theirs
+    assert "unigrams=" in recipe and mine == by_recipe == theirs
     assert any(len(set(line.split("|"))) == 2 for line in mine.splitlines()), "the model had no say"
 
 

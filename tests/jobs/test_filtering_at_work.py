@@ -76,8 +76,7 @@ def test_conllu_gains_a_comment(cli, model):
     words = "".join(f"{n}\t{word}" + "\t_" * 8 + "\n" for n, word in enumerate("ab", 1))
     Path("in.conllu").write_text(f"# sent_id = 1\n{words}\n")
     assert (
-        cli("filter", "m.ngk", "in.conllu")[0]
-        == f"# sent_id = 1\n# perplexity = 3.1967\n{words}\n"
+        cli("filter", "m.ngk", "in.conllu")[0] == f"# sent_id = 1\n# perplexity = 3.1967\n{words}\n"
     )
 
 

@@ -196,6 +196,7 @@ def test_tables_as_people_save_them(cli, name, content, field, expected):
     ("name", "content", "cause"),
     [
         ("m.csv", "label;body\nham;a", "no field 'text'; choose --field from 'label', 'body'"),
+        ("m.csv", "kind,body\nimage,a\ntext,b", "choose --field from 'kind', 'body'"),
         ("m.csv", "n,text\n1,a\n2,b, c", "m.csv, line 3: it has 3 cells for 2 columns"),
         ("m.csv", 'n,text\n1,"a\n2,b', "m.csv, line 2: a quoted cell does not end"),
         ("m.csv", "n,text\n1,café".encode("cp1252"), "line 2: not valid utf-8"),
@@ -375,6 +376,7 @@ def test_records_stream(cli, model, monkeypatch, name):
         ("cmudict", ";;; A comment\nopen  OW1 P AH0 N\nthe  DH AH0\nthe(2)  DH IY0"),
         ("m.vocab", "<unk>\t0\n<s>\t0\nopen\t-3.1\nthe\t-4"),
         ("uniq", "     12 open\n      3 the"),
+        ("pasted.txt", "open\u00a0OW\u00a0P\nthe\u00a0DH"),
         ("line.txt", "open the\n"),
         ("words.csv", "Word,count\nopen,3\nthe,2"),
         ("vocab.json", '{"open": 0, "the": 1}'),

@@ -21,12 +21,13 @@ class _Counts(NamedTuple):
 class Filtered(_Counts):
     """What `filter_documents` returns: a named tuple of three counts, and the scores that it saw.
 
-    Attributes:
+    `perplexities` is a `Counter` of all the documents' perplexities, to three significant digits.
+    `entropy_differences` is the same for those, and is empty if there was no general model.
+
+    Args:
         documents: The number of documents that were scored.
         kept: How many of them were written.
         bad: The number of bad records that were skipped.
-        perplexities: A `Counter` of all the documents' perplexities, to three significant digits.
-        entropy_differences: The same for their entropy differences, if they have any.
 
     Examples:
         >>> import ngramkit as nk

@@ -81,6 +81,12 @@ class Table(Records):
         return table, (list(filter(is_data, batch)) for batch in batches)
 
     def parse(self, batch: list[Row]) -> Parsed:
+        if self._are_all_good(batch):
+            texts: list[Any] = [row.cells[self.text_column] for row in batch]
+            at = self.id_column
+            return Parsed(
+                batch, texts, None if at is None else [row.cells[at].strip() for row in batch], []
+            )
         numbered = ((row.line, row.raw.encode(errors="surrogateescape"), row) for row in batch)
         return self.one_by_one(numbered, self._read)
 
@@ -119,6 +125,15 @@ class Table(Records):
         csv.writer(buffer, delimiter=self._output_delimiter, lineterminator="\n").writerow(cells)
         return buffer.getvalue().removesuffix("\n")
 
+    def _are_all_good(self, batch: list[Row]) -> bool:
+        width = len(self.names)
+        if any(len(row.cells) != width or row.fault for row in batch):
+            return False
+        try:
+            return 0 not in "".join([row.raw for row in batch]).encode()
+        except UnicodeEncodeError:
+            return False
+
     def _read(self, row: Row) -> tuple[str, str | None]:
         require(not row.fault, row.fault)
         if len(row.cells) > len(self.names) and "".join(row.cells[len(self.names) :]).strip():
@@ -145,16 +160,23 @@ def find_first_row(
                 if 2 * count > len(rows):
                     first = next(row for row in rows if len(row.cells) == width)
                     candidates.append((-count, delimiter, first))
-        else:
-            found = (row for row in rows if find_column(row.cells, field or "text") is not None)
-            if header := next(found, None):
-                is_one_column = len(header.cells) == 1
-                candidates.append(
-                    (header.line, _NO_DELIMITER if is_one_column else delimiter, header)
-                )
+        elif header := _header(rows, field or "text"):
+            is_one_column = len(header.cells) == 1
+            candidates.append((header.line, _NO_DELIMITER if is_one_column else delimiter, header))
     if candidates:
         _, delimiter, row = min(candidates, key=lambda candidate: candidate[0])
         return delimiter, row
+    return None
+
+
+def _header(rows: list[Row], field: str | int) -> Row | None:
+    """The row that names the field, if the rows above it are narrower, as a title is."""
+    widest = 0
+    for row in rows:
+        width = sum(bool(cell.strip()) for cell in row.cells)
+        if width > widest and find_column(row.cells, field) is not None:
+            return row
+        widest = max(widest, width)
     return None
 
 

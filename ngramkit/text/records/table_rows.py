@@ -4,6 +4,7 @@ import importlib.util
 from collections import deque
 from collections.abc import Iterable, Iterator
 from functools import cache
+from itertools import count, repeat
 from typing import Any, NamedTuple
 
 from ngramkit.text.blocks import Block
@@ -24,6 +25,7 @@ class RowReader:
     def __init__(self, blocks: Iterable[Block], delimiter: str) -> None:
         self._blocks = iter(blocks)
         self._delimiter = delimiter
+        self._is_csv = delimiter in ",;"  # People type a space after those, and always quote.
         self._lines: deque[str] = deque()
         self._line_number = 1
         self._width = 0  # The number of cells in the last row.
@@ -31,7 +33,7 @@ class RowReader:
     def batches(self) -> Iterator[list[Row]]:
         """The rows, about a block at a time. Blank lines are skipped."""
         while self._has_line():
-            batch = []
+            batch = self._a_row_per_line()
             last_line = self._line_number + len(self._lines) - 1
             while self._line_number <= last_line:
                 row = self._next_row()
@@ -40,6 +42,26 @@ class RowReader:
                     batch.append(row)
                     self._width = len(row.cells)
             yield batch
+
+    def _a_row_per_line(self) -> list[Row]:
+        """The fast path: all the waiting lines, if each is a whole row, or else none."""
+        try:
+            cells = list(self._reader(self._lines))
+        except _own_csv().Error:
+            return []
+        if len(cells) < len(self._lines):
+            return []
+        rows = map(Row._make, zip(count(self._line_number), self._lines, cells, repeat("")))
+        batch = [row for row in rows if row.raw.strip(" ")]
+        self._line_number += len(cells)
+        self._lines.clear()
+        self._width = len(batch[-1].cells) if batch else self._width
+        return batch
+
+    def _reader(self, lines: Iterable[str]) -> Any:
+        return _own_csv().reader(
+            lines, delimiter=self._delimiter, skipinitialspace=self._is_csv, strict=True
+        )
 
     def _has_line(self) -> bool:
         if not self._lines and (block := next(self._blocks, None)):
@@ -59,17 +81,12 @@ class RowReader:
                 lines.append(self._lines.popleft())
                 yield lines[-1] + "\n"
 
-        csv = _own_csv()
-        spaced = self._delimiter in ",;"  # People type a space after those.
-        reader = csv.reader(
-            continued(), delimiter=self._delimiter, skipinitialspace=spaced, strict=True
-        )
         try:
-            cells = next(reader)
+            cells = next(self._reader(continued()))
             return Row(self._line_number, "\n".join(lines), cells)
-        except csv.Error as error:
+        except _own_csv().Error as error:
             self._lines.extendleft(reversed(lines[1:]))
-            if len(unquoted.cells) == self._width and (len(lines) == 1 or not spaced):
+            if len(unquoted.cells) == self._width and (len(lines) == 1 or not self._is_csv):
                 return unquoted  # Its writer did not quote cells, so the quotes are text.
             return unquoted._replace(fault=f"a quoted cell does not end properly ({error})")
 
@@ -78,7 +95,7 @@ class RowReader:
 
         Many TSV files have no quoting, and a cell that does run on hardly ever holds a tab.
         """
-        if self._delimiter in ",;" or self._width < 2 or len(lines) > 1:
+        if self._is_csv or self._width < 2 or len(lines) > 1:
             return False
         return all(
             line.count(self._delimiter) + 1 == self._width for line in (*lines, self._lines[0])

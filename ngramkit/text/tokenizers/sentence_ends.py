@@ -21,7 +21,7 @@ OPENING = 1 << 16  # A document's first characters, which decide whether its lin
 
 _PARAGRAPH_END = re.compile(r"\n\s*\n")
 _LINE_END = re.compile(r"\n\s*")
-_CLOSERS = "\"')]}\u300d\u300f\uff09"
+_CLOSER = r"""["')\]}]|\s*[\u300d\u300f\uff09]"""  # A CJK bracket may have been wrapped.
 _ASCII_STOP = re.compile(r"""[.!?]["')\]]*(?!\S)""")
 # sentencex would keep a quotation or a bracket whole, so it is not shown them.
 _QUOTE_OR_BRACKET = re.compile(r"""["()\[\]{}`\u2039\u203a]|(?<!\w)'|'(?!\w)|--""")
@@ -113,7 +113,7 @@ def _other_stop(language: str | None) -> Any:
     question = r"|;(?!\S)" if language == "el" else ""
     decimal_point = r"(?<=\d)\uff0e\d"
     return regex.compile(
-        rf"(?:(?={stop})(?!{decimal_point}){stop}{question})(?:{stop}|[{regex.escape(_CLOSERS)}])*",
+        rf"(?:(?={stop})(?!{decimal_point}){stop}{question})(?:{stop}|{_CLOSER})*",
         regex.VERSION1,
     )
 
