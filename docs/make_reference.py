@@ -13,7 +13,8 @@ SECTIONS = {
     "Texts": {"ngramkit.Source": ""},
     "Counts": {
         "ngramkit.NgramCounter": (
-            "order sentences tokens with_text restricted save load from_corpus"
+            "order sentences tokens followers table good_turing "
+            "with_text restricted save load from_corpus"
         ),
         "ngramkit.counts.order_counts.OrderCounts": (
             "total most_common elements counts_of_counts to_counter to_frame"
@@ -21,10 +22,10 @@ SECTIONS = {
         "ngramkit.text.vocabulary.Vocabulary": "index",
     },
     "Models": {
-        "ngramkit.NgramModel": "",
+        "ngramkit.NgramModel": "reconstituted_counts",
         "ngramkit.LanguageModel": (
-            "prob log10prob log10probs distribution predict evaluate generate save info decoder "
-            "unknown_share score_tokens scores_and_evidence"
+            "prob log10prob log10probs distribution predict evaluate perplexity surprisal explain "
+            "table generate save info decoder unknown_share score_tokens scores_and_evidence"
         ),
         "ngramkit.load": "",
         "ngramkit.Mixture": "fit",
@@ -68,7 +69,7 @@ SECTIONS = {
             for name in (
                 *("likelihood_vs_unknown", "likelihood_by_order", "perplexity_by_order"),
                 *("em_weights", "em_convergence", "distinct_ngrams", "good_turing_fit"),
-                "perplexity_histogram",
+                *("surprisal", "perplexity_histogram"),
             )
         },
         **{

@@ -1,7 +1,7 @@
 """Figures. Each function draws on the Matplotlib axes `ax`, or on new ones, and returns them."""
 
 from collections.abc import Mapping, Sequence
-from itertools import cycle
+from itertools import compress, cycle
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,7 @@ from ngramkit.counts.counter import NgramCounter
 from ngramkit.engine.array_types import Floats
 from ngramkit.errors import require
 from ngramkit.evaluation.probability_matrix import ProbabilityMatrix
+from ngramkit.system.fonts import literal_text
 
 _LIKELIHOOD_LABEL = "Average log-likelihood (bits per token)"
 _MARKERS = "os^Dv<P*"
@@ -226,6 +227,48 @@ def good_turing_fit(counter: NgramCounter, order: int = 1, *, ax: Axes | None = 
     return _with_legend(ax)
 
 
+def surprisal(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
+    """Plot a sentence, with a bar for each word's surprisal. Unknown words' bars are hatched.
+
+    Args:
+        table: Up to 200 rows of `model.surprisal`.
+        ax: The Matplotlib axes to draw on. By default, those of a new figure.
+
+    Returns:
+        The axes.
+
+    Examples:
+        >>> import ngramkit as nk
+        >>> model = nk.NgramModel(nk.NgramCounter(["a b", "a c", "b c"], order=2), "laplace")
+        >>> ax = nk.plots.surprisal(model.surprisal(["a b z"]))
+        >>> [label.get_text() for label in ax.get_xticklabels()]
+        ['a', 'b', 'z']
+    """
+    require(0 < len(table) <= 200, "plot 1 to 200 words, such as table[table.row == 0]")
+    is_new = ax is None
+    ax = _labelled_axes(ax, "", "Surprisal (bits)")
+    if is_new:
+        ax.figure.set_figwidth(max(6.4, 0.3 * len(table)))  # type: ignore[union-attr]
+    positions, bits = np.arange(len(table)), table.bits.to_numpy()
+    is_finite = np.isfinite(bits)
+    bars = ax.bar(positions, np.where(is_finite, bits, 1.2 * bits[is_finite].max(initial=1)))
+    ax.bar_label(bars, [f"{value:.1f}".replace("inf", "\u221e") for value in bits], size="small")
+    for bar in compress(bars, table.oov):
+        bar.set(facecolor="silver", hatch="//", label="out of vocabulary")
+        ax.legend(handles=[bar], frameon=False, fontsize="small")
+    ax.set_xticks(positions)
+    words = [literal_text(str(word)) for word in table.word]
+    labels = ax.set_xticklabels([word["text"] for word in words])
+    is_crowded = sum(len(word["text"]) for word in words) > 40
+    for label, word in zip(labels, words, strict=True):
+        label.set(**word)
+        if is_crowded:
+            label.set(rotation=45, ha="right", rotation_mode="anchor")
+    ax.grid(False, axis="x")
+    ax.margins(y=0.12)
+    return ax
+
+
 def perplexity_histogram(
     perplexities: Sequence[float] | Floats | Mapping[float, int],
     *,
@@ -292,5 +335,5 @@ def _with_legend(ax: Axes) -> Axes:
     lines = [line for line in ax.lines if not str(line.get_label()).startswith("_child")]
     legend = ax.legend(lines, ["label"] * len(lines), frameon=False, fontsize="small")
     for text, line in zip(legend.get_texts(), lines, strict=True):
-        text.set(text=line.get_label(), parse_math=False)
+        text.set(**literal_text(str(line.get_label())))
     return ax

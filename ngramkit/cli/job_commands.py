@@ -27,6 +27,11 @@ from ngramkit.system.format_names import checked_format, stem_of
 @click.option("--max-oov", type=float, metavar="FRACTION", help="The most unknown words to allow.")
 @click.option("--best", type=float, metavar="FRACTION", help="Keep only the best, such as 0.1.")
 @click.option("--buckets", type=int, metavar="N", help="Label N equal groups, from best to worst.")
+@click.option(
+    "--rank-by",
+    type=click.Choice(["perplexity", "difference"]),
+    help="For --best and --buckets.  [default: the difference, if there is one]",
+)
 @click.option("--skip-bad", is_flag=True, help="Report bad records and go on without them.")
 @click.option("--prefix", default="", help="Put this before the names of the added fields.")
 @options.cluster

@@ -30,7 +30,7 @@ def line_scores(
         is_pipe = not is_regular(source.text)  # Its writer may be waiting for each answer.
         blocks = map(sentences_of, file_blocks(source, eager=True))
         for scored in model.score_blocks(blocks, bos=bos, eos=eos, in_parallel=not is_pipe):
-            lines = _lines(scored, per_word, bos, eos)
+            lines = _lines(scored, per_word)
             yield with_ids(lines, scored.block.ids, scored.block.source) if source.ids else lines
 
 
@@ -50,8 +50,8 @@ def _a_line_per_row(sentences: Block, original: Block) -> Block:
     return sentences._replace(data=data, rows=np.insert(rows, positions, empty_rows))
 
 
-def _lines(scored: Scored, per_word: bool, bos: bool, eos: bool) -> list[str]:
-    block, sentences, log10s, lengths, totals = scored
+def _lines(scored: Scored, per_word: bool) -> list[str]:
+    block, sentences, log10s, lengths, totals, bos, eos = scored
     first_sentences = np.arange(len(totals))
     if block.rows is not None:
         first_sentences = np.flatnonzero(np.diff(block.rows, prepend=-1))

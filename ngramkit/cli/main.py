@@ -15,6 +15,7 @@ from ngramkit.cli import (
     job_commands,
     query_commands,
     report_command,
+    teaching_commands,
     terminal,
     train_commands,
     transform_commands,
@@ -32,6 +33,7 @@ SECTIONS = {
         query_commands.generate,
     ],
     "Ask a model": [query_commands.score, query_commands.predict, query_commands.info],
+    "Show the working": [teaching_commands.explain, teaching_commands.surprisal],
     "Count and tokenize": [train_commands.count, train_commands.tokenize],
     "Make better or smaller models": [
         train_commands.tune,

@@ -149,6 +149,8 @@ def model(command: Callable[..., None]) -> Callable[..., None]:
     def with_model(model: str, **options: Any) -> None:
         if "output" in options:
             model_format(options["output"])
+        if "unlike" in options and not options["unlike"] and options["encoding_arpa"] == "utf-8":
+            options["encoding_arpa"] = options["encoding"]  # With no text, it is the model's.
         (loaded,) = take_models([model], options)
         command(loaded, **options)
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ngramkit.cli import options, terminal, texts
-from ngramkit.cli.command import TEXT, command
+from ngramkit.cli.command import TEXT, command, together
 
 if TYPE_CHECKING:
     from ngramkit.models.language_model import LanguageModel
@@ -23,13 +23,26 @@ _EVALUATION_HEADINGS = [
     "bits/char",
 ]
 
+_markers = together(
+    click.option("--no-bos", is_flag=True, help="Score each sentence with no <s> before it."),
+    click.option("--no-eos", is_flag=True, help="Do not score a </s> after each sentence."),
+)
+
 
 @command("eval")
 @options.model
 @texts.argument
 @options.as_json
+@_markers
 @texts.options
-def evaluate(model: "LanguageModel", names: tuple[str, ...], as_json: bool, encoding: str) -> None:
+def evaluate(
+    model: "LanguageModel",
+    names: tuple[str, ...],
+    as_json: bool,
+    no_bos: bool,
+    no_eos: bool,
+    encoding: str,
+) -> None:
     """Measure a model's perplexity on each text.
 
     \b
@@ -38,10 +51,14 @@ def evaluate(model: "LanguageModel", names: tuple[str, ...], as_json: bool, enco
     """
     rows = [_EVALUATION_HEADINGS]
     for text in names:
-        result = model.evaluate(texts.source(text), encoding=encoding, detail=False)
+        result = model.evaluate(texts.source(text), bos=not no_bos, eos=not no_eos, detail=False)
         if as_json:
             figures = {**result.to_dict(), "text": text}
-            infinite = [name for name, value in figures.items() if value in (math.inf, -math.inf)]
+            infinite = [
+                name
+                for name, value in figures.items()
+                if isinstance(value, float) and not math.isfinite(value)
+            ]
             nulls = dict.fromkeys(infinite)  # JSON has no infinity.
             terminal.show([json.dumps(figures | nulls)])
         sizes = f"{result.sentences:,}", f"{result.tokens:,}", f"{result.oov_rate:.2%}"
@@ -56,8 +73,7 @@ def evaluate(model: "LanguageModel", names: tuple[str, ...], as_json: bool, enco
 @options.model
 @click.argument("text", default="-", type=TEXT)
 @click.option("--per-word", is_flag=True, help="Add each token's word, log10 p and n-gram length.")
-@click.option("--no-bos", is_flag=True, help="Score each line wit h no <s> before it .")
-@click.option("--no-eos", is_flag=True, help="Do not score a </s> after each sentence.")
+@_markers
 @texts.options
 def score(
     model: "LanguageModel", text: str, per_word: bool, no_bos: bool, no_eos: bool, encoding: str
@@ -93,14 +109,24 @@ def score(
 @click.option(
     "--max-words", type=options.COUNT, default=100, help="Stop after generating this many."
 )
-def generate(model: "LanguageModel", count: int, **sampling: Any) -> None:
+@click.option("--min-words", default=0, help="Pass over sentences that are shorter.")
+@click.option(
+    "--unlike", type=TEXT, metavar="TEXT", help="Pass over sentences that copy from this."
+)
+@texts.options
+def generate(
+    model: "LanguageModel", count: int, unlike: str | None, encoding: str, **sampling: Any
+) -> None:
     """Sample sentences, one per line.
 
     \b
     Example:
       ngramkit generate model.ngk --count 5 --prompt "she was" --seed 0
+      ngramkit generate model.ngk --min-words 10 --unlike train.txt
     """
-    terminal.show(model.generate(count, **sampling))
+    terminal.show(
+        model.generate(count, unlike=texts.source(unlike) if unlike else None, **sampling)
+    )
 
 
 @command()
@@ -132,8 +158,16 @@ def info(model: "LanguageModel", as_json: bool) -> None:
     facts = model.info()
     if as_json:
         terminal.show([json.dumps(facts)])
-    else:
-        terminal.show(f"{name.replace('_', ' '):20}{_plain(fact)}" for name, fact in facts.items())
+        return
+    estimated = facts.pop("estimated", None) or {}
+    if estimated:  # They get a line per order.
+        facts["parameters"] = {
+            n: v for n, v in facts.get("parameters", {}).items() if n not in estimated
+        }
+    for name, by_order in estimated.items():
+        facts |= {f"{name}, order {order}": value for order, value in enumerate(by_order, 1)}
+    width = max(20, *(len(name) + 2 for name in facts))
+    terminal.show(f"{name.replace('_', ' '):{width}}{_plain(fact)}" for name, fact in facts.items())
 
 
 def _plain(fact: Any) -> str:

@@ -6,33 +6,55 @@ import click
 
 from ngramkit.cli import options, terminal, texts
 from ngramkit.cli.command import TEXT, as_a_shell_would, command
+from ngramkit.errors import require
 
 
 @command()
-@click.argument("names", metavar="[TRAIN DEV...]", nargs=-1, type=TEXT, callback=as_a_shell_would)
+@click.argument("names", metavar="[TRAIN [DEV]...]", nargs=-1, type=TEXT, callback=as_a_shell_would)
 @click.option("--output", "folder", default="report", metavar="DIR", help="The folder to write in.")
+@click.option("--title", default="An n-gram study", type=options.typed, metavar="TEXT")
+@click.option(
+    "--label",
+    "labels",
+    multiple=True,
+    type=options.typed,
+    metavar="NAME",
+    help="What to call each text, in order. May be repeated.  [default: its file's name]",
+)
+@click.option("--seed", default=0, help="For the generated sentences and the worked example.")
 @options.counting
-def report(names: tuple[str, ...], folder: str, **counting: Any) -> None:
+def report(names: tuple[str, ...], folder: str, labels: tuple[str, ...], **choices: Any) -> None:
     """Fit, evaluate, generate and plot, as one page.
 
-    Writes DIR/report.html, with its figures and CSV tables beside it. With no texts it reads the
-    bundled novels as prose.
+    Writes DIR/report.html, which is whole by itself. Given one text or folder, it holds out the
+    last tenth. With none, it reads the bundled novels. With no --tokenizer, a text that looks like
+    running prose is read with prose.
 
     \b
     Examples:
       ngramkit report --output study
-      ngramkit report train.txt dev1.txt dev2.txt --tokenizer prose --output study
+      ngramkit report books --title "Our class's books" --output study
+      ngramkit report emma.txt persuasion.txt moby.txt --label Emma --output study
     """
     from ngramkit.report import write_report
+    from ngramkit.report.texts import label_of, labelled
 
-    name = counting["tokenizer"] or ("whitespace" if names else "prose")
-    tokenizer = options.take_tokenizer(counting, name)
-    options.take_unk(counting)
-    if counting["order"] is None:
-        del counting["order"]
-    what = "the texts" if names else "the bundled novels"
-    terminal.say(f"reading {what} with --tokenizer {name}")
-    named: dict[str, Any] = {}
-    for text in names:
-        named[f"{text} ({len(named)})" if text in named else text] = texts.source(text)
-    terminal.show([str(write_report(folder, named or None, tokenizer=tokenizer, **counting))])
+    require(len(labels) <= len(names), "there are more labels than texts")
+    # These two go with whichever tokenizer is chosen, which may not be known yet.
+    normalize, language = ",".join(choices["normalize"]), choices["language"]
+    choices |= {"normalize": (), "language": None}
+    tokenizer = options.take_tokenizer(choices)
+    options.take_unk(choices)
+    if choices["order"] is None:
+        del choices["order"]
+    sources = list(map(texts.source, names))
+    named = labelled([*labels, *map(label_of, sources[len(labels) :])], sources)
+    page = write_report(
+        folder,
+        named or None,
+        tokenizer=tokenizer,
+        normalize=normalize,
+        language=language,
+        **choices,
+    )
+    terminal.show([str(page)])

@@ -54,7 +54,7 @@ def train(
       katz             cutoff=5
       witten-bell      (none)
       absolute         discount=D (else estimated)
-      jelinek-mercer   weights=0.5, or one for each order
+      jelinek-mercer   weights=0.5, or one for each order; uniform=true
       good-turing      (none)
       laplace          k=1
       uniform-interpolation   weight=0.1
@@ -115,9 +115,11 @@ def tune(names: tuple[str, ...], dev: str, output: str, **tuning: Any) -> None:
 @click.option(
     "--top", type=click.IntRange(1), help="Print only this many of each order's commonest."
 )
+@click.option("--at-least", default=1, metavar="N", help="Print only those seen this often.")
+@click.option("--no-markers", is_flag=True, help="Print none with <s>, </s> or <unk> in it.")
 @sources
 @options.counting
-def count(output: str, top: int | None, **counting: Any) -> None:
+def count(output: str, top: int | None, at_least: int, no_markers: bool, **counting: Any) -> None:
     """List n-grams and their counts, with a tab between, or merge such lists.
 
     \b
@@ -125,17 +127,21 @@ def count(output: str, top: int | None, **counting: Any) -> None:
       ngramkit count novel.txt --tokenizer prose --order 3 --top 10
       ngramkit count today.txt --counts earlier.ngk --output all.ngk
     """
-    require(not top or output == "-", "--top only prints; leave out --output")
+    is_list = top or at_least > 1 or no_markers  # A frequency list, from which nothing is trained.
+    require(
+        not is_list or output == "-",
+        "--top, --at-least and --no-markers only print; leave out --output",
+    )
     checked_format(output)  # Refuses a name that could not be read back.
     counter = _count(counting)
-    if not top:
+    if not is_list:
         counter.save(output)
         return
     unk = counter.vocabulary.unk or "<unk>"
     for counts in counter:
         terminal.show(
             f"{' '.join(unk if word == '<unk>' else word for word in ngram)}\t{number}"
-            for ngram, number in counts.most_common(top)
+            for ngram, number in counts.most_common(top, markers=not no_markers, min_count=at_least)
         )
 
 

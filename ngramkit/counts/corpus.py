@@ -30,6 +30,7 @@ class Corpus:
         unk: The unknown word's spelling, True for the text's own, or False for a closed vocabulary.
         encoding: The encoding of the text's files and the vocabulary's.
         workspace: The memory budget, temporary folder and Dask client to work with.
+        advise: Whether to warn if the text looks like running prose, but is read as lines.
 
     Examples:
         >>> from ngramkit.tuning import Corpus
@@ -50,6 +51,7 @@ class Corpus:
         unk: Unk = True,
         encoding: str = "utf-8",
         workspace: Workspace | None = None,
+        advise: bool = True,
     ) -> None:
         self.tokenizer = chosen = choose_tokenizer(tokenizer, normalize, language)
         self.rule = WordRule.of(min_count, max_vocabulary, vocabulary, unk, encoding, chosen)
@@ -62,7 +64,7 @@ class Corpus:
         else:
             blocks = tokenized_blocks(text, chosen, encoding, workspace)
         first_blocks = list(islice(blocks, 2))
-        if chosen.splitter == Whitespace() and any(map(looks_like_prose, first_blocks)):
+        if advise and chosen.splitter == Whitespace() and any(map(looks_like_prose, first_blocks)):
             warn(
                 f"{first_blocks[0].source} looks like running prose, but is being read as one "
                 'sentence per line; consider --tokenizer prose (tokenizer="prose" in Python)'

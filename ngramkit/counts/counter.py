@@ -1,20 +1,23 @@
 """`NgramCounter`: the n-gram counts of a text, from which models are estimated."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from numbers import Integral
-from typing import Any, overload
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
 from ngramkit.counts.corpus import Corpus
 from ngramkit.counts.ngk_counter import read_counter, write_counter
 from ngramkit.counts.order_counts import (
+    Key,
     OrderCounts,
     count_of,
     tokens_of_key,
     without_repeated_begin,
 )
+from ngramkit.counts.textbook_tables import followers_of, good_turing_table, grid, seen_contexts
 from ngramkit.engine.array_types import Ids
 from ngramkit.engine.markers import NOT_FOUND
 from ngramkit.engine.trie.builder import sum_counts
@@ -25,6 +28,7 @@ from ngramkit.errors import NgramError, require, require_whole
 from ngramkit.formats.count_files import format_counts, read_counts
 from ngramkit.formats.ngk import ngk_path
 from ngramkit.system.format_names import Format, checked_format
+from ngramkit.system.notebook import html_table
 from ngramkit.system.output import replacing
 from ngramkit.system.paths import File, FilePath, expand
 from ngramkit.text.source import Text
@@ -37,6 +41,9 @@ from ngramkit.text.tokenizers.tokenizer_names import (
 )
 from ngramkit.text.vocabulary import Vocabulary
 from ngramkit.text.word_rule import Unk, WordRule
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 class NgramCounter:
@@ -181,6 +188,70 @@ class NgramCounter:
 
     def __iter__(self) -> Iterator[OrderCounts]:
         return (self[order] for order in range(1, self.order + 1))
+
+    def followers(self, context: Key) -> Counter[str]:
+        """The words that follow a context, with how often each does.
+
+        Args:
+            context: A string or a sequence of words, shorter than the counter's order.
+
+        Returns:
+            A `collections.Counter`, commonest first.
+
+        Examples:
+            >>> import ngramkit as nk
+            >>> nk.NgramCounter(["a b", "a c", "b c"], order=2).followers("<s>")
+            Counter({'a': 2, 'b': 1})
+        """
+        return followers_of(self._context_tokens(context), self.vocabulary, self.counts)
+
+    def table(self, words: Key, contexts: str | Sequence[Key] | None = None) -> "pd.DataFrame":
+        """A grid of counts, as textbooks show them.
+
+        Args:
+            words: The next words, as a list or as a string with spaces between.
+            contexts: The contexts, each a string or a sequence of words. By default, `words`.
+
+        Returns:
+            A DataFrame with a row for each context, and a column for each next word.
+
+        Examples:
+            >>> import ngramkit as nk
+            >>> nk.NgramCounter(["a b", "a c", "b c"], order=2).table("a b c").values.tolist()
+            [[0, 1, 1], [0, 0, 1], [0, 0, 0]]
+        """
+        return grid(
+            words, contexts, lambda word, context: self[[*self._context_tokens(context), word]]
+        )
+
+    def good_turing(self, order: int = 1) -> "pd.DataFrame":
+        """The counts of counts, and Turing's adjusted counts `r* = (r + 1) n_(r+1) / n_r`.
+
+        These are the textbook's, with no smoothing of n_r. So r* is 0 wherever no n-gram was seen
+        r + 1 times. The unseen n-grams are those of a seen context and a word of the vocabulary.
+
+        Args:
+            order: The order of the n-grams.
+
+        Returns:
+            A DataFrame with a row for each count `r` that occurs, from 0, and its `n_r` and `r*`.
+
+        Examples:
+            >>> import ngramkit as nk
+            >>> nk.NgramCounter(["a b", "a c", "b c"], order=2).good_turing(2).values.tolist()[1]
+            [1.0, 5.0, 0.8]
+        """
+        require_whole("order", order, 1, self.order)
+        predicted_words = len(self.vocabulary) - self.vocabulary.is_closed
+        return good_turing_table(self[order], seen_contexts(self.counts, order) * predicted_words)
+
+    def _context_tokens(self, context: Key) -> list[str]:
+        tokens = without_repeated_begin(tokens_of_key(context, self.vocabulary, self.tokenizer))
+        require(
+            len(tokens) < self.order,
+            f"a context of {len(tokens)} words needs a counter of order {len(tokens) + 1}",
+        )
+        return tokens
 
     def __add__(self, other: "NgramCounter") -> "NgramCounter":
         """The counts of both texts together."""
@@ -348,6 +419,16 @@ class NgramCounter:
 
     def __repr__(self) -> str:
         return f"<NgramCounter: order {self.order}, {self.tokens:,} tokens, {self.vocabulary!r}>"
+
+    def _repr_html_(self) -> str:
+        def commonest(counts: OrderCounts) -> str:
+            return ", ".join(
+                f"{' '.join(ngram)} ({count:,})" for ngram, count in counts.most_common(3)
+            )
+
+        title = f"Counts of {self.tokens:,} tokens in {self.sentences:,} sentences"
+        rows = ((counts.order, len(counts), commonest(counts)) for counts in self)
+        return html_table(title, rows, ["order", "distinct n-grams", "commonest"])
 
 
 def _summed(vocabulary: Vocabulary, terms: list[tuple[Counts, Ids]]) -> Counts:

@@ -10,6 +10,7 @@ from ngramkit.engine.array_types import Integers, slices
 from ngramkit.engine.markers import NOT_FOUND
 from ngramkit.engine.trie.counts import Counts
 from ngramkit.engine.trie.trie import BLOCK
+from ngramkit.system.notebook import html_table
 from ngramkit.text.tokenizers.tokenizer import BEGIN, Tokenizer
 from ngramkit.text.vocabulary import Vocabulary
 
@@ -37,12 +38,17 @@ def without_repeated_begin(tokens: list[str]) -> list[str]:
     return tokens
 
 
+def node_of(tokens: list[str], vocabulary: Vocabulary, counts: Counts) -> int:
+    """An n-gram's node in the trie, or NOT_FOUND."""
+    ids = [vocabulary.ids.get(token, NOT_FOUND) for token in without_repeated_begin(tokens)]
+    return int(counts.trie.nodes(np.array([ids], np.int32))[0])
+
+
 def count_of(tokens: list[str], vocabulary: Vocabulary, counts: Counts) -> int:
     """The count of one n-gram, or 0 if it was never seen."""
-    ids = [vocabulary.ids.get(token, NOT_FOUND) for token in without_repeated_begin(tokens)]
-    if ids == [vocabulary.begin]:  # No count is stored for <s>, but </s> is just as frequent.
-        ids = [vocabulary.end]
-    node = counts.trie.nodes(np.array([ids], np.int32))[0]
+    node = node_of(tokens, vocabulary, counts)
+    if node == vocabulary.begin:  # No count is stored for <s>, but </s> is just as frequent.
+        node = vocabulary.end
     return int(counts.values[node]) if node != NOT_FOUND else 0
 
 
@@ -106,11 +112,15 @@ class OrderCounts(Mapping[Ngram, int]):
         """
         return int(self._counts.sum())
 
-    def most_common(self, n: int | None = None) -> list[tuple[Ngram, int]]:
+    def most_common(
+        self, n: int | None = None, *, markers: bool = True, min_count: int = 1
+    ) -> list[tuple[Ngram, int]]:
         """List the most frequent n-grams.
 
         Args:
             n: How many to list. By default, all of them.
+            markers: Whether to list the n-grams that have `<s>`, `</s>` or `<unk>` in them.
+            min_count: List only those seen at least this often.
 
         Returns:
             Pairs of an n-gram and its count, with the highest count first.
@@ -120,10 +130,11 @@ class OrderCounts(Mapping[Ngram, int]):
             >>> nk.NgramCounter(["a b", "a c"], order=2)[2].most_common(1)
             [(('<s>', 'a'), 2)]
         """
+        counts = self._listed(markers, min_count)
         threshold = 1
-        if n is not None and 0 < n < len(self._counts):
-            threshold = max(np.partition(self._counts, -n)[-n], 1)
-        indexes = np.flatnonzero(self._counts >= threshold)
+        if n is not None and 0 < n < len(counts):
+            threshold = max(np.partition(counts, -n)[-n], 1)
+        indexes = np.flatnonzero(counts >= threshold)
         ranking = np.argsort(-self._counts[indexes].astype(np.int64), kind="stable")
         if n is not None:
             ranking = ranking[: max(n, 0)]
@@ -168,8 +179,12 @@ class OrderCounts(Mapping[Ngram, int]):
         """
         return Counter(dict(self.items()))
 
-    def to_frame(self) -> "pd.DataFrame":
+    def to_frame(self, *, markers: bool = True, min_count: int = 1) -> "pd.DataFrame":
         """Copy the counts into a pandas table.
+
+        Args:
+            markers: Whether to include the n-grams that have `<s>`, `</s>` or `<unk>` in them.
+            min_count: Include only those seen at least this often.
 
         Returns:
             A DataFrame with one row per n-gram, and the columns `word1`, `word2`, ... and `count`.
@@ -181,11 +196,19 @@ class OrderCounts(Mapping[Ngram, int]):
         """
         import pandas as pd
 
-        indexes = np.flatnonzero(self._counts)
+        indexes = np.flatnonzero(self._listed(markers, min_count))
         rows = self._trie.ngrams(self.order, indexes + self._level.start)
         words = pd.Index(self._vocabulary.words)
         columns = {f"word{n}": words.take(ids) for n, ids in enumerate(rows.T, 1)}
         return pd.DataFrame({**columns, "count": self._counts[indexes].astype(np.int64)})
+
+    def _listed(self, markers: bool, min_count: int) -> Integers:
+        """The counts, with 0 for each n-gram that these options leave out."""
+        counts = self._counts if min_count <= 1 else self._counts * (self._counts >= min_count)
+        if markers:
+            return counts
+        trie = self._trie.truncated(self.order)
+        return counts * trie.without_words(np.array(trie.markers))[self._level]
 
     def _pairs(self, indexes: Integers) -> Iterator[tuple[Ngram, int]]:
         """Each n-gram and its count, for these indexes within the order."""
@@ -197,6 +220,10 @@ class OrderCounts(Mapping[Ngram, int]):
 
     def __repr__(self) -> str:
         return f"<{len(self):,} {self.order}-grams; commonest: {self.most_common(3)}>"
+
+    def _repr_html_(self) -> str:
+        rows = ((" ".join(ngram), count) for ngram, count in self.most_common(10))
+        return html_table(f"{len(self):,} {self.order}-grams", rows, ["commonest", "count"])
 
 
 class _Items(ItemsView[Ngram, int]):

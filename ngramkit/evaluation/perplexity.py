@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from ngramkit.engine.array_types import Bytes, Floats, Integers
+from ngramkit.engine.array_types import Bytes, Flags, Floats, Integers
 from ngramkit.engine.lexing.stream import Sentences
 from ngramkit.engine.markers import Markers
 from ngramkit.engine.queries.totals import evaluation_sums, unknown_fractions
 from ngramkit.errors import NgramError, require
 from ngramkit.system.lazy import cached_property
+from ngramkit.system.notebook import html_table
 from ngramkit.text.blocks import Block
 from ngramkit.text.tokenizers.tokenizer import BEGIN
 from ngramkit.text.word_ids import spell_tokens
@@ -30,13 +31,27 @@ class Scored(NamedTuple):
     log10s: Floats
     lengths: Bytes
     totals: Floats  # The log10 probability of each sentence.
+    bos: bool  # Whether the sentences were given <s>.
+    eos: bool
+
+    def is_predicted(self) -> Flags:
+        """A flag per id, which is false for the start markers."""
+        flags = np.ones(len(self.log10s), np.bool_)
+        flags[self.sentences.bounds[:-1]] = False
+        return flags
+
+    def rows(self) -> Integers:
+        """The row of each sentence, if blank lines were skipped."""
+        has_tokens = np.diff(self.block.tokens().line_ends, prepend=0) > 0
+        return self.block.line_rows()[has_tokens]
 
 
 @dataclass(frozen=True)
 class Evaluation:
     """How well a model predicts a text. `model.evaluate` returns one.
 
-    The figures are pooled over all tokens: the words, and one `</s>` per sentence.
+    The figures are pooled over all tokens: the words, and unless `eos` was false, one `</s>` per
+    sentence.
 
     Attributes:
         text: The name of the text, or the names of its files.
@@ -100,8 +115,10 @@ class Evaluation:
         stream = np.concatenate([scored.sentences.stream for scored in detail])
         log10s = np.concatenate([scored.log10s for scored in detail])
         lengths = np.concatenate([scored.lengths for scored in detail], dtype=int)
-        predicted = stream != self._markers.begin
-        tokens = token_labels(scored.block for scored in detail).assign(
+        predicted = np.concatenate([scored.is_predicted() for scored in detail])
+        tokens = token_labels(
+            (scored.block for scored in detail), detail[0].bos, detail[0].eos
+        ).assign(
             log10prob=log10s[predicted],
             ngram_length=lengths[predicted],
             oov=stream[predicted] == self._markers.unknown,
@@ -120,7 +137,7 @@ class Evaluation:
         log10s, tokens = self.sentence_totals()
         _, known_tokens = self.sentence_totals(with_oov=False)
         columns = {"tokens": tokens, "oov": tokens - known_tokens, "log10prob": log10s}
-        table = pd.DataFrame({**columns, "perplexity": 10 ** (-log10s / tokens)})
+        table = pd.DataFrame({**columns, "perplexity": 10 ** (-log10s / np.maximum(tokens, 1))})
         return table.join(self._origins).rename_axis("sentence")
 
     def perplexity_interval(
@@ -152,7 +169,7 @@ class Evaluation:
         for scored in self._detail():
             stream = scored.sentences.stream
             starts = scored.sentences.bounds[:-1]
-            counted = stream != self._markers.begin
+            counted = scored.is_predicted()
             if not with_oov:
                 counted &= stream != self._markers.unknown
             log10s.append(np.add.reduceat(np.where(counted, scored.log10s, 0), starts))
@@ -165,19 +182,29 @@ class Evaluation:
         import pandas as pd
 
         sources, rows, ids = [], [], []
-        for block, *_ in self._detail():
-            has_tokens = np.diff(block.tokens().line_ends, prepend=0) > 0
-            block_rows = block.line_rows()[has_tokens]
+        for scored in self._detail():
+            block, block_rows = scored.block, scored.rows()
             rows.append(block_rows)
             sources += [block.source] * len(block_rows)
             ids += block.ids_of(block_rows)
         return pd.DataFrame(
-            {"source": pd.Categorical(sources), "row": np.concatenate(rows), "id": ids}
+            {
+                "source": pd.Categorical(sources),
+                "row": np.concatenate(rows),
+                "id": pd.Series(ids, dtype=object),
+            }
         )
 
     def _detail(self) -> list[Scored]:
         require(self._scored, "this evaluation kept no detail; evaluate with detail=True")
         return self._scored
+
+    def _repr_html_(self) -> str:
+        figures = self.to_dict()
+        title = f"Evaluation on {figures.pop('text')}"
+        return html_table(
+            title, ((name.replace("_", " "), value) for name, value in figures.items())
+        )
 
 
 def bootstrap(
@@ -235,7 +262,7 @@ def evaluation_of(
     if not tokens:
         raise NgramError(f"there is nothing to evaluate: {name} has no words")
     average = float(log10_sums.sum() * BITS_PER_LOG10 / tokens)
-    average_without_oov = log10_sums[0] * BITS_PER_LOG10 / (tokens - oov)
+    average_without_oov = log10_sums[0] * BITS_PER_LOG10 / (tokens - oov or np.nan)
     return Evaluation(
         text=name,
         sentences=sentences,
@@ -251,11 +278,11 @@ def evaluation_of(
     )
 
 
-def token_labels(blocks: Iterable[Block]) -> "pd.DataFrame":
+def token_labels(blocks: Iterable[Block], bos: bool = True, eos: bool = True) -> "pd.DataFrame":
     """The `sentence` number and the `word`, as the text spells it, of each predicted token."""
     import pandas as pd
 
-    words = np.concatenate([spell_tokens(block) for block in blocks])
-    is_start = words == BEGIN
+    words = np.concatenate([spell_tokens(block, bos=bos, eos=eos) for block in blocks])
+    is_start = (words == BEGIN) | (words == "")
     sentence_numbers = is_start.cumsum() - 1
     return pd.DataFrame({"sentence": sentence_numbers[~is_start], "word": words[~is_start]})

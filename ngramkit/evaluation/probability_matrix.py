@@ -19,6 +19,7 @@ from ngramkit.models.mixture_weights import Weights, checked_weights, em_history
 from ngramkit.models.ngram_model import NgramModel
 from ngramkit.smoothing import Smoothing, UniformInterpolation
 from ngramkit.system import threads
+from ngramkit.system.notebook import html_table
 from ngramkit.text.blocks import Block
 from ngramkit.text.pipeline import tokenized_blocks
 from ngramkit.text.source import Text
@@ -148,6 +149,13 @@ class ProbabilityMatrix:
             (3, 3)
         """
         return np.array(em_history(self.values, tolerance, max_steps))
+
+    def _repr_html_(self) -> str:
+        first_block = next(block for block in self._blocks if len(block.tokens().edges))
+        words = token_labels([first_block]).word[:10]
+        rows = ([word, *row] for word, row in zip(words, self.values[:10].tolist(), strict=False))
+        title = f"Probabilities of {len(self.values):,} tokens; these are the first"
+        return html_table(title, rows, ["word", *self.columns])
 
 
 class Evaluator:

@@ -2,11 +2,15 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from itertools import repeat
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ngramkit.counts.counter import NgramCounter
+from ngramkit.counts.order_counts import Key
+from ngramkit.counts.textbook_tables import grid
 from ngramkit.engine.array_types import Bytes, Floats, Ids, Integers
 from ngramkit.engine.lexing.stream import sentence_totals
 from ngramkit.engine.lexing.token_edges import BREAK, NUL, SPACE
@@ -15,21 +19,30 @@ from ngramkit.engine.markers import NO_CONTEXT
 from ngramkit.engine.trie.trie import MAX_ORDER
 from ngramkit.errors import NgramError, require, require_whole, warn
 from ngramkit.evaluation.perplexity import Evaluation, Scored, evaluation_of
+from ngramkit.evaluation.surprisal import surprisal_tables
 from ngramkit.formats.arpa.companions import beside_arpa
 from ngramkit.formats.ngk import Contents, write_ngk
 from ngramkit.models.decoder import Decoder
+from ngramkit.models.explanation import Row, as_table, rows_by_order, rows_by_part
+from ngramkit.models.generation import passing_sentences
 from ngramkit.models.histories import Histories, TokenScores
+from ngramkit.models.novelty import Novelty
 from ngramkit.models.sampling import Sampling, likeliest
+from ngramkit.smoothing.common.method import Smoothing
 from ngramkit.system import threads
 from ngramkit.system.format_names import Format, model_format
 from ngramkit.system.lazy import cached_property
+from ngramkit.system.notebook import html_table
 from ngramkit.system.paths import FilePath
 from ngramkit.text.blocks import Block
 from ngramkit.text.items import as_sentence
 from ngramkit.text.pipeline import documents_of, tokenized_blocks
-from ngramkit.text.source import Sentence, Text
+from ngramkit.text.source import Sentence, Source, Text
 from ngramkit.text.tokenizers.tokenizer import BEGIN, Tokenizer, Whitespace
 from ngramkit.text.vocabulary import StrayMarkers, Vocabulary
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 class LanguageModel(ABC):
@@ -198,16 +211,66 @@ class LanguageModel(ABC):
             >>> round(model.prob("a", context="<s>"), 4)  # (2 + 1) / (3 + 5)
             0.375
         """
-        require(isinstance(word, str), f"the word must be a string, not {word!r}")
-        token = self.vocabulary.token_of(word, self.tokenizer)
-        if token is None:
-            raise NgramError(f"{word!r} is not one token; for a sentence, use log10prob")
-        if token == BEGIN:
+        word_id = self._word_id(word)
+        if word_id == self.vocabulary.begin:
             return 0.0
-        word_id = self.vocabulary.ids.get(token, self.vocabulary.unknown)
-        stream = np.append(self._history(context), np.int32(word_id))
-        log10s, _ = self.log10probs_of_ids(stream)
-        return float(np.fmax(10 ** log10s[-1], 0))  # fmax turns NO_ANSWER into 0.
+        return self._probability(word_id, self._history(context))
+
+    def explain(
+        self,
+        word: str,
+        context: Sentence = (),
+        *,
+        counter: NgramCounter | None = None,
+        smoothing: Smoothing | str | None = None,
+    ) -> "pd.DataFrame":
+        """Show how the model comes to `prob(word, context)`.
+
+        Args:
+            word: One token, as for `prob`.
+            context: The words before it, as for `prob`.
+            counter: For an `NgramModel` that was loaded, the counts that it was fitted on.
+            smoothing: With `counter`, the method that it was fitted with, if its file cannot say:
+                for ARPA, or for a method of your own.
+
+        Returns:
+            A DataFrame whose last `probability` is the model's. An `NgramModel` has a row per
+            order, with the `count`, any `continuation_count`, the `context_total`, the `discount`,
+            the probability `kept`, and the `weight` that is handed down to the `lower_probability`.
+            Without counts, it says which n-grams are `listed`. A mixture has a row per part.
+
+        Examples:
+            >>> import ngramkit as nk
+            >>> model = nk.NgramModel(nk.NgramCounter(["a b", "a c", "b c"], order=2), "laplace")
+            >>> last = model.explain("b", "a").iloc[-1]
+            >>> [round(7 * float(last[name]), 3) for name in ("kept", "weight", "probability")]
+            [1.0, 5.0, 2.0]
+        """
+        word_id, history = self._word_id(word), self._history(context)
+        require(word_id != self.vocabulary.begin, f"{BEGIN} is never predicted")
+        require(counter is not None or smoothing is None, "give smoothing together with counts")
+        rows = self._explanation(word_id, history, counter, smoothing)
+        return as_table(rows, self._probability(word_id, history))
+
+    def table(self, words: Key, contexts: str | Sequence[Key] | None = None) -> "pd.DataFrame":
+        """A grid of probabilities, as textbooks show them.
+
+        Args:
+            words: The next words, as a list or as a string with spaces between.
+            contexts: The contexts, each as for `prob`. By default, `words`.
+
+        Returns:
+            A DataFrame with a row for each context, and a column for each next word.
+
+        Examples:
+            >>> import ngramkit as nk
+            >>> model = nk.NgramModel(nk.NgramCounter(["a b", "a c", "b c"], order=2), "laplace")
+            >>> (7 * model.table("a b c", ["a"])).round().values.tolist()
+            [[1.0, 2.0, 2.0]]
+        """
+        return grid(
+            words, contexts, lambda word, context: self.prob(word, self._context_of_grid(context))
+        )
 
     def log10prob(self, sentence: Sentence, *, bos: bool = True, eos: bool = True) -> float:
         """The log10 probability of one sentence.
@@ -287,7 +350,7 @@ class LanguageModel(ABC):
             sentences = self.vocabulary.encode(block, bos=bos, eos=eos, keep_blank=not running)
             log10s, lengths = self.log10probs_of_ids(sentences.stream, earlier)
             totals = sentence_totals(log10s, sentences.bounds)
-            return Scored(block, sentences, log10s, lengths, totals)
+            return Scored(block, sentences, log10s, lengths, totals, bos, eos)
 
         stray_markers = StrayMarkers()
         jobs = self.with_earlier(packed) if running else zip(packed, repeat(None))
@@ -357,11 +420,21 @@ class LanguageModel(ABC):
             (words[index], float(probabilities[index])) for index in best if probabilities[index]
         ]
 
-    def evaluate(self, text: Text, *, encoding: str = "utf-8", detail: bool = True) -> Evaluation:
+    def evaluate(
+        self,
+        text: Text,
+        *,
+        bos: bool = True,
+        eos: bool = True,
+        encoding: str = "utf-8",
+        detail: bool = True,
+    ) -> Evaluation:
         """Measure the model's perplexity, and related figures, on a text.
 
         Args:
             text: Any text, as for `NgramCounter`.
+            bos: Whether each first word is conditioned on `<s>`. If not, it has no context.
+            eos: Whether each sentence's `</s>` is scored and counted as a token.
             encoding: The encoding of any files that are read.
             detail: Whether to keep each token's score, which `per_token`, `per_sentence` and
                 `perplexity_interval` need. Without it, memory does not grow with the text.
@@ -379,8 +452,55 @@ class LanguageModel(ABC):
         if not self.is_distribution:
             warn("this model's scores are not a distribution, so its perplexity is not a true one")
         tokenized = tokenized_blocks(text, self.tokenizer, encoding)
-        scored = self.score_blocks(tokenized, running=True)
+        scored = self.score_blocks(tokenized, bos=bos, eos=eos, running=True)
         return evaluation_of(scored, self.vocabulary.markers, self.order, detail)
+
+    def perplexity(
+        self, text: Text, *, bos: bool = True, eos: bool = True, encoding: str = "utf-8"
+    ) -> float:
+        """The model's perplexity on a text. `evaluate` has the other figures.
+
+        Args:
+            text: Any text, as for `NgramCounter`.
+            bos: Whether each first word is conditioned on `<s>`. If not, it has no context.
+            eos: Whether each sentence's `</s>` is scored and counted as a token.
+            encoding: The encoding of any files that are read.
+
+        Returns:
+            The inverse of the geometric mean of the tokens' probabilities.
+
+        Examples:
+            >>> import ngramkit as nk
+            >>> model = nk.NgramModel(nk.NgramCounter(["a b", "a c", "b c"], order=2), "laplace")
+            >>> round(model.perplexity(["a b"], eos=False), 3)  # (3/8 * 2/7) ** (-1/2)
+            3.055
+        """
+        return self.evaluate(text, bos=bos, eos=eos, encoding=encoding, detail=False).perplexity
+
+    def surprisal(self, text: Text, *, encoding: str = "utf-8") -> "pd.DataFrame":
+        """The surprisal, -log2 p, of each word of a text as it was typed.
+
+        A word is what stands between spaces, and its tokens' bits are summed. In a script without
+        spaces, it is a token. An unknown word gets only its `unknown_share` of `<unk>`.
+
+        Args:
+            text: Any text, as for `NgramCounter`.
+            encoding: The encoding of any files that are read.
+
+        Returns:
+            A DataFrame with a row per `word`: the `row` of its document or line, its `start` and
+            `end` there, its `bits`, whether it is `oov`, and the longest `ngram_length` found.
+            Several files add `source`, and a `Source` with `ids` adds `id`.
+
+        Examples:
+            >>> import ngramkit as nk
+            >>> model = nk.NgramModel(nk.NgramCounter(["a b", "a c", "b c"], order=2), "laplace")
+            >>> model.surprisal(["a  b"])[["word", "start", "bits"]].round(2).values.tolist()
+            [['a', 0, 1.42], ['b', 3, 1.81]]
+        """
+        import pandas as pd
+
+        return pd.concat(surprisal_tables(self, Source.of(text, encoding)), ignore_index=True)
 
     def generate(
         self,
@@ -391,7 +511,10 @@ class LanguageModel(ABC):
         temperature: float = 1,
         top_k: int | None = None,
         top_p: float = 1,
+        min_words: int = 0,
         max_words: int = 100,
+        unlike: Text | None = None,
+        encoding: str = "utf-8",
     ) -> list[str]:
         """Sample sentences from the model, one token at a time. `<unk>` is never drawn.
 
@@ -407,10 +530,15 @@ class LanguageModel(ABC):
             top_k: Draw only from this many of the likeliest tokens. By default, from all.
             top_p: Draw only from the fewest likeliest tokens that hold this share of the
                 probability (nucleus sampling). It is above 0 and at most 1.
+            min_words: Pass over sentences that add fewer tokens than this to the prompt.
             max_words: The most tokens to add to the prompt, if `</s>` is not drawn sooner.
+            unlike: A text, such as the training text. Pass over sentences that are in it, or that
+                share eight words in a row with it.
+            encoding: The encoding of the files of `unlike`.
 
         Returns:
             A list of `count` strings. Each begins with the prompt, and has no `<s>` or `</s>`.
+            If too few pass in 100 tries each, it has fewer, with a warning. None is an error.
 
         Examples:
             >>> import ngramkit as nk
@@ -422,18 +550,26 @@ class LanguageModel(ABC):
         """
         require_whole("count", count, 0)
         require_whole("seed", 0 if seed is None else seed, 0)
+        require_whole("min_words", min_words, 0)
         sampling = Sampling(temperature, top_k, top_p, max_words)
+        require(min_words <= max_words, f"min_words is above max_words, which is {max_words}")
         prompt = as_sentence(prompt, "the prompt")
         history = self._history(prompt, bos=True)
         require(history[-1] != self.vocabulary.end, "the prompt has already ended, with </s>")
         prompt_text = prompt if isinstance(prompt, str) else self.tokenizer.join(prompt)
         while prompt_text.lstrip().startswith(BEGIN):
             prompt_text = prompt_text.lstrip().removeprefix(BEGIN).lstrip()
-        # With its own seed, a sentence depends neither on the others nor on the number of threads.
-        seeds = np.random.default_rng(seed).integers(2**64, size=count, dtype=np.uint64)
+        novelty = None if unlike is None else Novelty(unlike, self.tokenizer, encoding)
         spell = self.vocabulary.words.__getitem__
-        sentences = self._sample(history, seeds, sampling)
-        return [self.tokenizer.extend(prompt_text, list(map(spell, ids))) for ids in sentences]
+        return passing_sentences(
+            count,
+            partial(self._sample, history, sampling=sampling),
+            lambda ids: self.tokenizer.extend(prompt_text, list(map(spell, ids))),
+            seed=seed,
+            is_random=temperature > 0 and top_k != 1,
+            min_words=min_words,
+            is_new=partial(novelty.is_new, prompt=prompt_text) if novelty else None,
+        )
 
     @cached_property
     def unknown_share(self) -> float:
@@ -488,10 +624,49 @@ class LanguageModel(ABC):
         for seed in seeds.tolist():
             yield sampling.sentence(self.distribution_of_ids, prompt, self.vocabulary.markers, seed)
 
+    def _explanation(
+        self,
+        word: int,
+        history: Ids,
+        counter: NgramCounter | None,
+        smoothing: Smoothing | str | None,
+    ) -> list[Row]:
+        """The rows of `explain`. By default, the probability after ever longer contexts."""
+        require(counter is None, f"a {type(self).__name__} is not explained by counts")
+        if parts := self._parts_at(
+            Histories(np.append(history, np.int32(word)), self.vocabulary.markers)
+        ):
+            return rows_by_part(parts)
+        rows = rows_by_order(history, self.order, self.vocabulary, partial(self._probability, word))
+        return [row for _, row in rows]
+
+    def _parts_at(self, histories: Histories) -> list[tuple[str, float, float]]:
+        """For a mixture: each part's name, weight and probability at the last token."""
+        return []
+
+    def _context_of_grid(self, context: Key) -> Sentence:
+        """A grid's word that is a token is one as a context too, and is not tokenized again."""
+        return [context] if isinstance(context, str) and context in self.vocabulary.ids else context
+
+    def _word_id(self, word: str) -> int:
+        require(isinstance(word, str), f"the word must be a string, not {word!r}")
+        token = self.vocabulary.token_of(word, self.tokenizer)
+        if token is None:
+            raise NgramError(f"{word!r} is not one token; for a sentence, use log10prob")
+        return self.vocabulary.ids.get(token, self.vocabulary.unknown)
+
+    def _probability(self, word: int, history: Ids) -> float:
+        log10s, _ = self.log10probs_of_ids(np.append(history, np.int32(word)))
+        return float(np.fmax(10 ** log10s[-1], 0))  # fmax turns NO_ANSWER into 0.
+
     def _history(self, context: Sentence, bos: bool = False) -> Ids:
         """A context as a stream of one unfinished sentence: a start marker, then its words."""
         block = self.tokenizer.pack([as_sentence(context, "the context")])
         return self.vocabulary.encode(block, bos=bos, eos=False, keep_blank=True).stream
+
+    def _repr_html_(self) -> str:
+        facts = ((name.replace("_", " "), fact) for name, fact in self.info().items())
+        return html_table(type(self).__name__, facts)
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name in vars(self):

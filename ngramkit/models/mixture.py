@@ -115,6 +115,16 @@ class Mixture(LanguageModel):
     def distribution_of_ids(self, history: Ids) -> Floats:
         return self._mix([model.distribution_of_ids(history) for model, _ in self._components])
 
+    def _parts_at(self, histories: Histories) -> list[tuple[str, float, float]]:
+        names = [
+            repr(model) for model, weight in zip(self.models, self.weights, strict=True) if weight
+        ]
+        weights = [float(weight) for _, weight in self._components]
+        probabilities = self.matrix_of(histories)[0][:, -1].tolist()
+        parts = list(zip(names, weights, probabilities, strict=True))
+        no_answer = np.isnan(probabilities).all()
+        return [*parts, ("uniform", 1, 1 / len(self.vocabulary))] if no_answer else parts
+
     def _mix(self, answers: Sequence[Floats]) -> Floats:
         """The weighted mean of the models' probabilities, leaving out those that are NO_ANSWER."""
         total, answering_weight = np.zeros((2, len(answers[0])))

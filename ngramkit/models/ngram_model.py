@@ -3,28 +3,33 @@
 import json
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ngramkit.counts.counter import NgramCounter
+from ngramkit.counts.order_counts import Key
+from ngramkit.counts.textbook_tables import grid
 from ngramkit.engine.array_types import Bytes, Floats, Ids, Integers, slices
 from ngramkit.engine.compiling.binding import bind
 from ngramkit.engine.layouts.interface import BackoffRule
 from ngramkit.engine.layouts.trie_tables import Tables
 from ngramkit.engine.lexing.token_edges import NUL, SPACE
 from ngramkit.engine.log_values import LN10
+from ngramkit.engine.markers import NO_CONTEXT
 from ngramkit.engine.queries import batch_scores
 from ngramkit.engine.queries.context_evidence import context_evidence
 from ngramkit.engine.queries.distribution import contexts_of, distribution
 from ngramkit.engine.queries.sampler import STRIDE, STUCK, sample, store_cumulative
 from ngramkit.engine.workspace.workspace import IN_MEMORY
-from ngramkit.errors import require, require_whole, warn
+from ngramkit.errors import NgramError, require, require_whole, warn
 from ngramkit.formats.arpa.writer import require_arpa_can_hold, write_arpa
 from ngramkit.formats.ngk import Contents, check
 from ngramkit.models.decoder import BackoffDecoder, Decoder
+from ngramkit.models.explanation import Row, rows_by_order
 from ngramkit.models.histories import Histories, TokenScores
 from ngramkit.models.language_model import LanguageModel
+from ngramkit.models.ngram_explanation import Counted, add_path
 from ngramkit.models.sampling import Sampling
 from ngramkit.smoothing.common.fitting import fit_tables, levels_for
 from ngramkit.smoothing.common.held_out import HeldOut
@@ -38,6 +43,9 @@ from ngramkit.text.pipeline import tokenized_blocks
 from ngramkit.text.source import Text
 from ngramkit.text.tokenizers.tokenizer import UNKNOWN, Tokenizer
 from ngramkit.text.vocabulary import Vocabulary
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 class NgramModel(LanguageModel):
@@ -73,6 +81,7 @@ class NgramModel(LanguageModel):
     tables: Tables
     settings: dict[str, Any]
     _workspace = IN_MEMORY
+    _counted: Counted | None = None  # A loaded model has no counts.
 
     def __init__(
         self,
@@ -101,11 +110,11 @@ class NgramModel(LanguageModel):
             trie = counter.counts.trie.truncated(order)
             levels = levels_for(counter, order, method)
             method = method.tuned(HeldOut.of(trie, levels, counter.vocabulary, streams))
-        tables, fallbacks = fit_tables(counter, order, method, keep)
+        tables, recursion = fit_tables(counter, order, method, keep)
         # Characters and subwords are so few that the low orders have no rare n-grams to estimate
         # discounts from. Fallback values are expected then, and need no warning.
         if not counter.tokenizer.splits_words:
-            for message, orders in fallbacks.items():
+            for message, orders in recursion.fallbacks.items():
                 warn(f"at order {', '.join(map(str, orders))}: {message}")
         settings = {
             "smoothing": method.name or type(method).__name__,
@@ -115,6 +124,8 @@ class NgramModel(LanguageModel):
             "training_tokens": counter.tokens,
             "min_count": counter.rule.min_count,
         }
+        if estimated := _estimated(method, recursion.estimates):
+            settings["estimated"] = estimated
         vocabulary = counter.vocabulary
         if keep is not None:
             vocabulary = vocabulary.subset(keep[: vocabulary.id_count])
@@ -122,6 +133,7 @@ class NgramModel(LanguageModel):
             settings["prune"] = list(map(int, prune))
         self._set_up(vocabulary, counter.tokenizer, tables, settings)
         self._workspace = workspace
+        self._counted = Counted(self, settings, counter, method)
 
     @classmethod
     def from_tables(
@@ -172,7 +184,54 @@ class NgramModel(LanguageModel):
             unknown["closed_vocabulary"] = True
         elif self.vocabulary.unk != UNKNOWN:
             unknown["unk"] = self.vocabulary.unk
-        return sizes | facts | self.settings | unknown
+        settings = dict(self.settings)
+        estimated, parameters = settings.get("estimated"), settings.get("parameters")
+        if isinstance(estimated, dict) and isinstance(parameters, dict):
+            # A parameter that was not given shows what was estimated for it.
+            settings["parameters"] = {
+                name: estimated.get(name) if value is None else value
+                for name, value in parameters.items()
+            }
+        return sizes | facts | settings | unknown
+
+    def reconstituted_counts(
+        self,
+        words: Key,
+        contexts: str | Sequence[Key] | None = None,
+        *,
+        counter: NgramCounter | None = None,
+    ) -> "pd.DataFrame":
+        """A grid of the counts that would give the model's probabilities with no smoothing.
+
+        Each is `c* = P(w | h) c(h)`, so beside `counter.table` it shows what smoothing has moved.
+
+        Args:
+            words: The next words, as for `table`.
+            contexts: The contexts, as for `table`.
+            counter: For a model that was loaded, the counts that it was fitted on.
+
+        Returns:
+            A DataFrame with a row for each context, and a column for each next word.
+
+        Examples:
+            >>> import ngramkit as nk
+            >>> model = nk.NgramModel(nk.NgramCounter(["a b", "a c", "b c"], order=2), "laplace")
+            >>> model.reconstituted_counts("a b c", ["a"]).round(2).values.tolist()  # 2 * 1/7, ...
+            [[0.29, 0.57, 0.57]]
+        """
+        counted = self._counted if counter is None else Counted(self, self.settings, counter, None)
+        if counted is None:
+            raise NgramError("a loaded model has no counts; give them as counter=")
+
+        def context_total(_: str, context: Key) -> int:
+            history = self._history(self._context_of_grid(context))
+            usable = [
+                self.vocabulary.words[word] for word in history.tolist() if word != NO_CONTEXT
+            ]
+            tokens = usable[max(len(usable) - self.order + 1, 0) :]
+            return counted.counter[tokens] if tokens else counted.counter.tokens
+
+        return self.table(words, contexts) * grid(words, contexts, context_total).to_numpy()
 
     def score_tokens(self, histories: Histories) -> TokenScores:
         log10s, lengths = self.log10probs_of_ids(histories.stream)
@@ -203,6 +262,22 @@ class NgramModel(LanguageModel):
         """The kernel for one sentence, bound to this model's arrays so that each call is cheap."""
         fixed = self.tables, self.vocabulary.lexicon
         return bind(batch_scores.score_sentence, fixed, b"", SPACE, True, True)
+
+    def _explanation(
+        self,
+        word: int,
+        history: Ids,
+        counter: NgramCounter | None,
+        smoothing: Smoothing | str | None,
+    ) -> list[Row]:
+        rows = rows_by_order(history, self.order, self.vocabulary, partial(self._probability, word))
+        add_path(rows, word, self.tables, 1 / (len(self.vocabulary) - self.vocabulary.is_closed))
+        counted = self._counted
+        if counter is not None:
+            method = counted.method if counted else None
+            method = method if smoothing is None else choose_smoothing(smoothing)
+            counted = Counted(self, self.settings, counter, method)
+        return counted.with_counts(rows, word, self) if counted else [row for _, row in rows]
 
     def _save_arpa(self, path: FilePath) -> None:
         require_arpa_can_hold(self.tables.is_plain_backoff, self.settings["smoothing"])
@@ -269,6 +344,18 @@ class NgramModel(LanguageModel):
         if not self.is_distribution:
             kind += " (not a distribution)"
         return f"<NgramModel: order {self.order}, {kind}, {len(self.tables.log10s):,} n-grams>"
+
+
+def _estimated(method: Smoothing, estimates: dict[int, Any]) -> dict[str, list[Any]]:
+    """What the method estimated, by name, with a value for each order that has n-grams."""
+    described = json.dumps(
+        [method.describe(each) for each in estimates.values()], default=_as_json, skipkeys=True
+    )
+    by_order = json.loads(
+        described, parse_float=lambda number: float(f"{float(number):.7g}"), parse_constant=str
+    )
+    names = dict.fromkeys(name for values in by_order for name in values)
+    return {name: [values.get(name) for values in by_order] for name in names}
 
 
 def _as_json(value: Any) -> Any:

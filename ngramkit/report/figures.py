@@ -2,7 +2,8 @@
 
 import io
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from matplotlib.axes import Axes
@@ -10,6 +11,7 @@ from matplotlib.figure import Figure
 
 from ngramkit import plots
 from ngramkit.report.findings import Findings
+from ngramkit.system.fonts import can_draw, literal_text
 
 _WIDTH_INCHES = 9
 
@@ -19,27 +21,32 @@ def draw_figures(findings: Findings) -> Iterator[tuple[str, bytes]]:
     devs = findings.devs
     matrices = findings.matrices
     methods = findings.tables["methods"]
+    # A name in a script that no installed font has gives way to its role, which the page lists.
+    labels = {name: name if can_draw(name) else role for name, role in findings.roles.items()}
+    subplots = partial(_titled_subplots, labels)
 
     figure = Figure((_WIDTH_INCHES, 5), layout="constrained")
-    plots.likelihood_vs_unknown({name: matrices[name] for name in devs}, ax=figure.subplots())
+    plots.likelihood_vs_unknown(
+        {labels[name]: matrices[name] for name in devs}, ax=figure.subplots()
+    )
     yield "likelihood-vs-unknown", _png(figure)
 
-    figure = _subplots(
+    figure = subplots(
         list(matrices), lambda name, ax: plots.likelihood_by_order(matrices[name], ax=ax)
     )
     yield "likelihood-by-order", _png(figure)
 
-    figure = _subplots(
+    figure = subplots(
         devs,
         lambda name, ax: plots.perplexity_by_order(methods[methods.text == name], ax=ax),
         height=5.5,
     )
     yield "perplexity-by-order", _png(figure)
 
-    figure = _subplots(devs, lambda name, ax: plots.em_weights(findings.em[name], ax=ax))
+    figure = subplots(devs, lambda name, ax: plots.em_weights(findings.em[name], ax=ax))
     yield "em-weights", _png(figure)
 
-    figure = _subplots(
+    figure = subplots(
         devs, lambda name, ax: plots.em_convergence(findings.em[name], ax=ax), sharey=False
     )
     yield "em-convergence", _png(figure)
@@ -51,8 +58,12 @@ def draw_figures(findings: Findings) -> Iterator[tuple[str, bytes]]:
     yield "ngrams", _png(figure)
 
 
-def _subplots(
-    names: Sequence[str], draw: Callable[[str, Axes], Any], height: float = 3.8, sharey: bool = True
+def _titled_subplots(
+    titles: Mapping[str, str],
+    names: Sequence[str],
+    draw: Callable[[str, Axes], Any],
+    height: float = 3.8,
+    sharey: bool = True,
 ) -> Figure:
     """A figure with a titled subplot per name, and one shared legend below them."""
     columns = min(len(names), 3)
@@ -62,8 +73,12 @@ def _subplots(
     for index, (name, ax) in enumerate(zip(names, axes, strict=False)):
         draw(name, ax)
         ax.get_legend().remove()
-        title = name if len(name) < 36 else f"...{name[-32:]}"
-        ax.set_title(title, parse_math=False, size="medium")
+        title = (
+            titles[name]
+            if len(titles[name]) < 36
+            else f"{titles[name][:17]}...{titles[name][-15:]}"
+        )
+        ax.set_title("", size="medium").set(**literal_text(title))
         if index % columns > 0:  # Only the leftmost column keeps its label.
             ax.set_ylabel("")
     for ax in axes[len(names) :]:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 
+import numpy as np
 import pandas as pd
 
 from ngramkit import study
@@ -11,14 +12,18 @@ from ngramkit.evaluation.probability_matrix import Evaluator
 from ngramkit.models.ngram_model import NgramModel
 from ngramkit.system import progress
 from ngramkit.text.pipeline import Tokenized
+from ngramkit.text.tokenizers.tokenizer import BEGIN, UNKNOWN
+from ngramkit.text.word_ids import spell_tokens
 
 
 class Findings:
     """The results of the study. `texts` has the training text first, and then the dev texts."""
 
-    def __init__(self, counter: NgramCounter, texts: Mapping[str, Tokenized]) -> None:
+    def __init__(self, counter: NgramCounter, texts: Mapping[str, Tokenized], seed: int) -> None:
         self.counter = counter
         self.train, *self.devs = texts
+        self.roles = {name: f"dev {number}" for number, name in enumerate(self.devs, 1)}
+        self.roles[self.train] = "training"
         devs = {name: texts[name] for name in self.devs}
         with progress.task("Studying", 4) as advance:
             evaluator = Evaluator.by_order(counter)
@@ -34,6 +39,9 @@ class Findings:
             advance(1)
             methods = study.compare_methods(counter, devs)
             advance(1)
+            model = NgramModel(counter)
+            tokens = _example_sentence(devs[self.devs[0]], counter, seed)
+            self.explained_word, explanation = _worked_word(model, tokens)
             self.tables = {
                 "texts": _text_sizes(counter, texts),
                 "likelihoods": _stacked(likelihoods),
@@ -42,7 +50,11 @@ class Findings:
                 "ngrams": study.distinct_ngrams(counter),
                 "good-turing": study.good_turing_fit(counter),
                 "context-gains": study.context_gains(counter, devs[self.devs[0]]),
-                "samples": study.samples(counter),
+                "samples": study.samples(counter, seed=seed),
+                "surprisal": model.surprisal(
+                    [counter.tokenizer.join(tokens) if counter.tokenizer.splits_words else tokens]
+                ),
+                "explain": explanation,
             }
             advance(1)
 
@@ -62,6 +74,29 @@ class Findings:
         """Each method's best order on each dev text, best first."""
         ranked = self.tables["methods"].sort_values("perplexity_without_oov", kind="stable")
         return ranked.drop_duplicates(["text", "method"])
+
+
+def _example_sentence(text: Tokenized, counter: NgramCounter, seed: int) -> list[str]:
+    """The tokens of a sentence from near the start of a text, of 10 to 20 words if there is one."""
+    sentences = []
+    for block in text:
+        spelled = "\0".join(spell_tokens(block, eos=False)[:200_000])
+        sentences += [line.split("\0")[1:] for line in f"\0{spelled}".split(f"\0{BEGIN}")[1:]]
+        if len(sentences) > 1000:
+            break
+    lengths = np.array([len(counter.tokenizer.join(tokens).split()) for tokens in sentences])
+    misfit = np.maximum(abs(lengths - 15), 5) + np.where(lengths, 0, np.inf)
+    chosen = np.random.default_rng(seed).choice(np.flatnonzero(misfit == misfit.min()))
+    tokens: list[str] = sentences[chosen]
+    return tokens[:200]
+
+
+def _worked_word(model: NgramModel, tokens: list[str]) -> tuple[str, pd.DataFrame]:
+    """The sentence's last token with the longest known n-gram, and its explanation."""
+    lengths = model.evaluate([tokens], eos=False).per_token.ngram_length.tolist()
+    at = max(range(len(tokens)), key=lambda index: (lengths[index], index))
+    word = tokens[at] if tokens[at] in model.vocabulary else UNKNOWN
+    return tokens[at], model.explain(word, [BEGIN, *tokens[:at]])
 
 
 def _text_sizes(counter: NgramCounter, texts: Mapping[str, Tokenized]) -> pd.DataFrame:

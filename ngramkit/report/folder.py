@@ -33,11 +33,17 @@ _TABLES = (
     "good-turing",
     "context-gains",
     "samples",
+    "surprisal",
+    "explain",
 )
 # The pages are written first, so that an interrupted report is still recognised as a report.
 _NAMES = *_PAGES, *(f"{name}.png" for name in _FIGURES), *(f"{name}.csv" for name in _TABLES)
-# An earlier report is recognised by these lines, so the templates must keep them.
-_HEADINGS = {"report.md": b"# An n-gram study", "report.html": b"<title>An n-gram study</title>"}
+# A report is recognised by these lines, or by the title that the first release always gave it.
+MARKS = {
+    "report.md": "<!-- Written by ngramkit report, which may replace it. -->",
+    "report.html": '<meta name="generator" content="ngramkit report">',
+}
+_TITLES = {"report.md": "# An n-gram study", "report.html": "<title>An n-gram study</title>"}
 
 
 class ReportFolder:
@@ -71,4 +77,5 @@ class ReportFolder:
         return self._paths["report.html"]
 
     def _is_our_page(self, name: str) -> bool:
-        return _HEADINGS[name] in first_bytes(self._paths[name], 300).splitlines()
+        lines = first_bytes(self._paths[name], 300).decode(errors="replace").splitlines()
+        return MARKS[name] in lines or _TITLES[name] in lines

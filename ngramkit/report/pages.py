@@ -1,30 +1,32 @@
 """`write_report`: the findings as files. The HTML page is made from the Markdown template too."""
 
 import base64
+import html
+import logging
 import os
 import re
 import warnings
-from collections.abc import Callable, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 import jinja2
-import pandas as pd
 from markdown_it import MarkdownIt
 
 from ngramkit import example
-from ngramkit.counts.counter import NgramCounter
-from ngramkit.errors import NgramWarning, require
+from ngramkit.errors import NgramWarning, require, require_whole
 from ngramkit.report.figures import draw_figures
 from ngramkit.report.findings import Findings
-from ngramkit.report.folder import ReportFolder
+from ngramkit.report.folder import MARKS, ReportFolder
+from ngramkit.report.texts import count_and_tokenize, is_prose, label_of, read_texts
+from ngramkit.system.folders import text_files
 from ngramkit.system.paths import FilePath, Url
-from ngramkit.text.pipeline import Buffered, Tokenized, tokenized_blocks
+from ngramkit.system.spreadsheets import BYTE_ORDER_MARK, as_csv
 from ngramkit.text.source import Source, Text
-from ngramkit.text.tokenizers.subword_training import Subwords
-from ngramkit.text.tokenizers.tokenizer import Tokenizer
 from ngramkit.text.tokenizers.tokenizer_names import Steps, TokenizerLike, choose_tokenizer
 
+_SENTENCE = "<p>COLOURED SENTENCE</p>"  # Where the HTML page has what Markdown cannot hold.
 _EXAMPLE = {
     "Emma, Sense and Sensibility": example.TRAIN,
     "dev1: Persuasion": example.DEV1,
@@ -34,8 +36,10 @@ _EXAMPLE = {
 
 def write_report(
     output: FilePath,
-    texts: Mapping[str, Text] | None = None,
+    texts: Mapping[str, Text] | Text | None = None,
     *,
+    title: str = "An n-gram study",
+    seed: int = 0,
     tokenizer: TokenizerLike | None = None,
     normalize: Steps = (),
     language: str | None = None,
@@ -47,9 +51,12 @@ def write_report(
     Args:
         output: The folder for `report.html`, `report.md`, the PNG figures and the CSV tables. An
             earlier report there is replaced, but no other file is.
-        texts: The texts by name: first the training text, and then at least one dev text. By
-            default, the bundled novels.
-        tokenizer: A tokenizer or its name. By default `"whitespace"`, or `"prose"` for the novels.
+        texts: The texts by name: first the training text, and then the dev texts. Of a single text,
+            which needs no name, the last tenth is held out. By default, the bundled novels.
+        title: The page's title.
+        seed: The seed of the generated sentences, and of the choice of a worked example.
+        tokenizer: A tokenizer or its name. By default it is `"prose"` if the training text looks
+            like running prose or has a `language`, and otherwise `"whitespace"`.
         normalize: Changes to the texts, as for `NgramCounter`.
         language: Their language, as for `NgramCounter`.
         encoding: The encoding of any files that are read.
@@ -64,53 +71,76 @@ def write_report(
         >>> write_report("study", texts, order=1).name
         'report.html'
     """
-    default_tokenizer = "prose" if texts is None else "whitespace"
-    chosen = choose_tokenizer(tokenizer or default_tokenizer, normalize, language)
+    require_whole("seed", seed, 0)
     texts = _EXAMPLE if texts is None else texts
-    require(len(texts) > 1, "a report needs a training text and at least one dev text")
-    given = (Source.of(text).text for text in texts.values())
-    files_read = [text for text in given if isinstance(text, str | os.PathLike)]
-    folder = ReportFolder(output, files_read)
-    counter, tokenized = _count_and_tokenize(texts, chosen, encoding, counting)
+    named = texts if isinstance(texts, Mapping) else {label_of(texts): texts}
+    require(named, "a report needs a text")
+    given = (Source.of(text).text for text in named.values())
+    paths = [text for text in given if isinstance(text, str | os.PathLike)]
+    folder = ReportFolder(output, [file for path in paths for file in text_files(path, quiet=True)])
+
+    buffered = read_texts(named, encoding)
+    if tokenizer is None:
+        tokenizer = "prose" if language or is_prose(next(iter(buffered.values()))) else "whitespace"
+        logging.getLogger("ngramkit").info("reading the texts with --tokenizer %s", tokenizer)
+    chosen = choose_tokenizer(tokenizer, normalize, language)
+    counter, tokenized = count_and_tokenize(buffered, chosen, {**counting, "encoding": encoding})
+    del buffered
 
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", NgramWarning)
-        findings = Findings(counter, tokenized)
-        figures = {f"{name}.png": png for name, png in draw_figures(findings)}
-    notes = dict.fromkeys(str(note.message) for note in caught if note.category is NgramWarning)
+        findings = Findings(counter, tokenized, seed)
+        files = {f"{name}.png": png for name, png in draw_figures(findings)}
+    for name, table in findings.tables.items():
+        files[f"{name}.csv"] = BYTE_ORDER_MARK + as_csv(table)
+    notes = _notes(str(note.message) for note in caught if note.category is NgramWarning)
 
-    def data_url(name: str) -> str:
-        return "data:image/png;base64," + base64.b64encode(figures[name]).decode()
+    def markdown(*, for_html: bool) -> str:
+        values = {"title": title, "found": findings, "notes": notes, "for_html": for_html}
+        return _render("report.md", _markdown_text, **values)
 
-    def markdown(figure_url: Callable[[str], str]) -> str:
-        return _render("report.md", _markdown_text, found=findings, notes=notes, figure=figure_url)
-
-    # The HTML page embeds its figures, and the Markdown page links to their files.
-    converter = MarkdownIt("commonmark", {"html": False}).enable("table")
-    body = converter.render(markdown(data_url))
-    files = {
-        **figures,
-        **{f"{name}.csv": _csv(table) for name, table in findings.tables.items()},
-        "report.md": markdown(str).encode(errors="replace"),
-        "report.html": _render("report.html", str, body=body).encode(errors="replace"),
-    }
+    body = MarkdownIt("commonmark", {"html": False}).enable("table").render(markdown(for_html=True))
+    sentence = _render("sentence.html", _html_text, words=findings.tables["surprisal"])
+    body = _with_files_inside(body, files).replace(_SENTENCE, sentence)
+    page = _render(
+        "report.html", str, title=_html_text(title), mark=MARKS["report.html"], body=body
+    )
+    files["report.md"] = f"{MARKS['report.md']}\n{markdown(for_html=False)}".encode(
+        errors="replace"
+    )
+    files["report.html"] = page.encode(errors="replace")
     return folder.write(files)
 
 
-def _count_and_tokenize(
-    texts: Mapping[str, Text], tokenizer: Tokenizer, encoding: str, counting: dict[str, Any]
-) -> tuple[NgramCounter, dict[str, Tokenized]]:
-    """Count the training text, and tokenize all. Each is read only once, as it may be a pipe."""
-    (name, training), *devs = texts.items()
-    if isinstance(tokenizer.splitter, Subwords):  # It is trained when the text is counted.
-        training = Buffered.of(training, encoding)
-    else:
-        training = Tokenized(tokenized_blocks(training, tokenizer, encoding))
-    counter = NgramCounter(training, tokenizer=tokenizer, encoding=encoding, **counting)
-    return counter, {
-        name: Tokenized(tokenized_blocks(text, counter.tokenizer, encoding))
-        for name, text in [(name, training), *devs]
-    }
+def _notes(messages: Iterable[str]) -> list[str]:
+    """The warnings as sentences, with one for all the orders at which an estimate failed alike."""
+    orders_of: dict[str, set[int]] = defaultdict(set)
+    for message in messages:
+        match = re.fullmatch(r"at order ([\d, ]+): (.*)", message)
+        orders_of[match[2] if match else message].update(
+            map(int, match[1].split(",")) if match else ()
+        )
+    notes = []
+    for message, orders in orders_of.items():
+        *others, last = [f"{order}-grams" for order in sorted(orders)] or [""]
+        listed = f"{', '.join(others)} and {last}" if others else last
+        notes.append(
+            f"For {listed}, {message}." if orders else f"{message[0].upper()}{message[1:]}."
+        )
+    return notes
+
+
+def _with_files_inside(body: str, files: Mapping[str, bytes]) -> str:
+    """Embed the figures and the tables. Users' text cannot match, as its quotes are escaped."""
+
+    def embedded(match: re.Match[str]) -> str:
+        attribute, name = match.groups()
+        data = base64.b64encode(files[name]).decode()
+        if attribute == "src":
+            return f'src="data:image/png;base64,{data}"'
+        return f'download="{name}" href="data:text/csv;base64,{data}"'
+
+    return re.sub(r'(src|href)="([\w-]+\.(?:png|csv))"', embedded, body)
 
 
 def _render(template: str, escape: Callable[[Any], str], **values: Any) -> str:
@@ -129,13 +159,5 @@ def _markdown_text(value: Any) -> str:
     return re.sub(r"([\\`*_\[\]<>|&~$#!@])", r"\\\1", " ".join(str(value).split()))
 
 
-def _csv(table: pd.DataFrame) -> bytes:
-    def as_text(cell: Any) -> Any:
-        # A spreadsheet would run these as formulas.
-        if isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r")):
-            return f"'{cell}"
-        return cell
-
-    text = table.map(as_text).to_csv(index=False, float_format="%.6g", lineterminator="\n")
-    # Without a byte order mark, Excel would not read the file as UTF-8.
-    return text.encode("utf-8-sig", errors="replace")
+def _html_text(value: Any) -> str:
+    return html.escape(str(value))

@@ -17,6 +17,7 @@ Where each term is computed:
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 from ngramkit.engine.array_types import Floats
 from ngramkit.errors import require
@@ -56,6 +57,9 @@ class AbsoluteDiscounting(Interpolated):
             return self.discount
         return single_discount(summary)
 
+    def describe(self, estimate: float) -> dict[str, Any]:
+        return {"discount": estimate} if self.discount is None else {}
+
     def keep(self, ngrams: Ngrams) -> Floats:
         discount: float = ngrams.estimate
         return (ngrams.counts - discount) / ngrams.context_total
@@ -66,5 +70,5 @@ def single_discount(summary: OrderSummary) -> float:
     n = summary.counts_of_counts()
     if n[1] and n[2]:
         return n[1] / (n[1] + 2 * n[2])
-    summary.fall_back("too few distinct counts to estimate a discount; using 0.5")
+    summary.fall_back("too few n-grams occur once or twice to estimate a discount, so it is 0.5")
     return 0.5

@@ -27,7 +27,7 @@ Where each term is computed:
 
 from collections import Counter
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -101,7 +101,10 @@ class GoodTuring(Spread):
             freed_count = n[0]  # n_1, as r[0] is 1.
             smoothed *= (total_count - freed_count) / (smoothed @ n)
         else:
-            summary.fall_back("Good-Turing cannot be fitted; subtracting 0.5 from each count")
+            summary.fall_back(
+                "the counts are too few or too much alike for Good-Turing to adjust them, so it "
+                "takes 0.5 from each"
+            )
             smoothed = r - 0.5
             freed_count = n.sum() / 2
 
@@ -110,6 +113,12 @@ class GoodTuring(Spread):
         unseen = min(freed_count / unseen_ngrams, smoothed[0] / 2)
         unclaimed = (freed_count - unseen * unseen_ngrams) / total_count if can_fit else 0
         return SmoothedCounts(r.astype(np.int64), smoothed, unseen, unclaimed)
+
+    def describe(self, estimate: SmoothedCounts) -> dict[str, Any]:
+        """The r* of the counts up to 5."""
+        small = estimate.counts <= 5
+        pairs = zip(estimate.counts[small].tolist(), estimate.smoothed[small].tolist(), strict=True)
+        return {"adjusted_counts": {0: float(estimate.unseen), **dict(pairs)}}
 
     def reserved_for_unknown(self, unigrams: Ngrams) -> float:
         """`<unk>` stands for all new words, so it also gets what the cap leaves of n_1 / N."""

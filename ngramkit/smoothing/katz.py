@@ -19,6 +19,7 @@ Where each term is computed:
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -67,9 +68,15 @@ class Katz(BackedOff):
             if not 0 < ratio <= 1:
                 ratio = (r - 0.5) / r
                 if n[r]:
-                    summary.fall_back("some counts have no valid Katz discount; subtracting 0.5")
+                    summary.fall_back(
+                        "too few n-grams repeat for Katz's method to estimate each count's "
+                        "discount, so it takes 0.5 from some counts"
+                    )
             ratios.append(ratio)
         return ratios
+
+    def describe(self, estimate: list[float]) -> dict[str, Any]:
+        return {"discount_ratios": estimate}
 
     def keep(self, ngrams: Ngrams) -> Floats:
         # Clipping sends every count above the cutoff to the last entry, which discounts nothing.

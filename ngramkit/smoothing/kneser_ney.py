@@ -22,6 +22,7 @@ Where each term is computed:
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -87,8 +88,14 @@ class KneserNey(Interpolated):
             discounts = [k - (k + 1) * y * n[k + 1] / n[k] for k in (1, 2, 3)]
             if min(discounts) > 0:
                 return discounts
-        summary.fall_back("the counts give no valid Kneser-Ney discounts; using 0.5, 1 and 1.5")
+        summary.fall_back(
+            "the text is too small or too repetitive to estimate Kneser-Ney's discounts, so they "
+            "are 0.5, 1 and 1.5"
+        )
         return [0.5, 1.0, 1.5]
+
+    def describe(self, estimate: list[float]) -> dict[str, Any]:
+        return {"discounts": estimate} if self.discounts is None else {}
 
     def keep(self, ngrams: Ngrams) -> Floats:
         discount_by_count = np.array([0, *ngrams.estimate])

@@ -23,8 +23,10 @@ from dataclasses import dataclass
 
 from ngramkit.engine.array_types import Floats
 from ngramkit.errors import require
+from ngramkit.smoothing.common.held_out import HeldOut
 from ngramkit.smoothing.common.method import Spread
 from ngramkit.smoothing.common.ngrams import Ngrams
+from ngramkit.smoothing.common.parameter_search import best_parameter
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,7 @@ class Laplace(Spread):
         P(w | h) = (c(hw) + k) / (c(h) + k |V|)
 
     Args:
-        k: The pseudo-count, above 0.
+        k: The pseudo-count, above 0. `NgramModel(..., dev=text)` fits it instead.
 
     Examples:
         >>> import ngramkit as nk
@@ -54,3 +56,8 @@ class Laplace(Spread):
     def keep(self, ngrams: Ngrams) -> Floats:
         # No + k on top: `Spread` adds it for every word of V.
         return ngrams.counts / (ngrams.context_total + self.k * ngrams.vocabulary_size)
+
+    def tuned(self, held_out: HeldOut) -> "Laplace":
+        counts, totals = held_out.at_top_orders()
+        size = held_out.vocabulary_size
+        return Laplace(best_parameter(lambda k: (counts + k) / (totals + k * size), 1e-9, 1e3))

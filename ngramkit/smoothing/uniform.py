@@ -16,8 +16,10 @@ from dataclasses import dataclass
 
 from ngramkit.engine.array_types import Floats
 from ngramkit.errors import require
+from ngramkit.smoothing.common.held_out import HeldOut
 from ngramkit.smoothing.common.method import Spread
 from ngramkit.smoothing.common.ngrams import Ngrams
+from ngramkit.smoothing.common.parameter_search import best_parameter
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,7 @@ class UniformInterpolation(Spread):
 
     Args:
         weight: The weight of the uniform distribution, above 0 and at most 1.
+            `NgramModel(..., dev=text)` fits it instead.
 
     Examples:
         >>> import ngramkit as nk
@@ -47,3 +50,13 @@ class UniformInterpolation(Spread):
 
     def keep(self, ngrams: Ngrams) -> Floats:
         return (1 - self.weight) * ngrams.counts / ngrams.context_total
+
+    def tuned(self, held_out: HeldOut) -> "UniformInterpolation":
+        counts, totals = held_out.at_top_orders()
+        seen = totals > 0  # After an unseen context, the weight makes no difference.
+        frequencies, uniform = counts[seen] / totals[seen], 1 / held_out.vocabulary_size
+
+        def probabilities_at(weight: float) -> Floats:
+            return (1 - weight) * frequencies + weight * uniform
+
+        return UniformInterpolation(best_parameter(probabilities_at, 1e-6, 1))

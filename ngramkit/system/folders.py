@@ -13,6 +13,12 @@ def text_files(file: File, *, quiet: bool = False) -> list[File]:
     if not is_folder(file):
         return files
     named = {each: format_of(each) for each in files}
+    # Beside other texts, a .json file describes them.
+    others_than_json = {
+        each: found for each, found in named.items() if not name_of(each).endswith(".json")
+    }
+    if set(others_than_json.values()) - {None, Format.NGK, Format.ARPA}:
+        named = dict.fromkeys(files) | others_than_json
     formats = {
         found for found in named.values() if found and found not in (Format.NGK, Format.ARPA)
     }

@@ -1,5 +1,6 @@
 """Atomic output: a file is either replaced whole or left as it was. Also, early checks of it."""
 
+import glob
 import io
 import os
 import re
@@ -26,6 +27,7 @@ from ngramkit.system.streams import escape_controls, standard_output
 STANDARD_OUTPUT = "-"
 _MAX_LINKS = 40
 _MAX_NAME = 255
+_NAME_IN_TEMPORARY = 50  # Characters.
 
 
 @contextmanager
@@ -56,6 +58,14 @@ def check_output(path: FilePath, inputs: Iterable[File] = ()) -> None:
     if not _is_stream(path):
         with _naming_in_errors(path), _temporary(path, commit=False):
             pass
+
+
+def remove_partial_files(path: FilePath) -> None:
+    """Remove what a process that was killed left of its writing of a local file."""
+    target = Path(path)
+    if not is_url(path) and len(target.name) <= _NAME_IN_TEMPORARY:
+        for leftover in target.parent.glob(f".{glob.escape(target.name)}.{'[0-9a-f]' * 8}.part"):
+            leftover.unlink(missing_ok=True)
 
 
 def is_terminal(path: FilePath) -> bool:
@@ -125,7 +135,7 @@ def _local_temporary(path: FilePath, commit: bool) -> Iterator[IO[bytes]]:
     require(len(target.name) <= _MAX_NAME, f"{name_of(path)}: the name is too long for a file")
     is_folder = target.is_dir() or not os.path.basename(path)
     require(not is_folder, f"{name_of(path)} is a folder; name a file")
-    temporary = target.with_name(f".{target.name[:50]}.{os.urandom(4).hex()}.part")
+    temporary = target.with_name(f".{target.name[:_NAME_IN_TEMPORARY]}.{os.urandom(4).hex()}.part")
     try:
         with open(temporary, "xb") as file:
             replaces = target.exists()

@@ -20,6 +20,7 @@ class Documents(NamedTuple):
     source: str = "the text"
     first_row: int = 0
     unit: str = "item"  # What a message calls one.
+    are_lines: bool = False  # Whether they are the lines of one running text.
 
     def block(self) -> Block:
         """The documents' lines, or their token lists, each line with the row of its document."""

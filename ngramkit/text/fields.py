@@ -16,6 +16,8 @@ def column_number(field: str | int | None) -> int | None:
 
 def find_column(names: Sequence[Any], wanted: str | int) -> int | None:
     """The index of the column with this name or number. Case and outer spaces do not matter."""
+    if isinstance(wanted, int) and wanted in names:  # pandas numbers unnamed columns from 0.
+        return names.index(wanted)
     if number := column_number(wanted):
         return number - 1 if number <= len(names) else None
     if wanted in names:

@@ -56,6 +56,15 @@ def encoding_of(file: Any, encoding: str) -> str:
     return "utf-8" if _is_text_mode(file) else encoding
 
 
+def normal_name(encoding: str) -> str:
+    """Python's own name for a text encoding."""
+    try:
+        "".encode(encoding)
+    except LookupError:
+        raise NgramError(f"no text encoding is called {encoding!r}; try cp1252 or utf-16") from None
+    return codecs.lookup(encoding).name
+
+
 def blocks_of_chunks(
     chunks: Iterable[bytes],
     name: str,
@@ -136,11 +145,7 @@ def _with_lf_line_ends(chunks: Iterable[bytes]) -> Iterator[bytes]:
 
 def _as_utf8(chunks: Iterable[bytes], encoding: str, errors: str) -> Iterable[bytes]:
     """Transcode. With strict `errors`, bad bytes become invalid UTF-8, and spoil only a line."""
-    try:
-        "".encode(encoding)
-    except LookupError:
-        raise NgramError(f"no text encoding is called {encoding!r}; try cp1252 or utf-16") from None
-    if codecs.lookup(encoding).name == "utf-8" and errors == "strict":
+    if normal_name(encoding) == "utf-8" and errors == "strict":
         return chunks
     texts = codecs.iterdecode(chunks, encoding, "surrogateescape" if errors == "strict" else errors)
     return (text.encode(errors="surrogatepass") for text in texts)

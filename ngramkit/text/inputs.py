@@ -45,6 +45,12 @@ def inputs(source: Source) -> Iterator[Source]:
     )
     first = list(islice(items, 1))
     if not _holds_files(first):
+        are_strings = any(isinstance(item, str) for item in first)
+        require(
+            not are_strings or (source.field is None and source.format in (None, "lines")),
+            "these items are strings, which have no fields; to parse them as a file's lines, pass "
+            "the file, or io.StringIO(text)",
+        )
         yield source.reading(chain(first, items))
         return
     for file in chain(first, items):
@@ -53,7 +59,7 @@ def inputs(source: Source) -> Iterator[Source]:
 
 def _holds_files(first_items: list[Any]) -> bool:
     return any(
-        isinstance(item, Source) or (is_file(item) and not isinstance(item, str))
+        isinstance(item, Source) or is_table(item) or (is_file(item) and not isinstance(item, str))
         for item in first_items
     )
 

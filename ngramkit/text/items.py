@@ -50,7 +50,7 @@ def item_documents(source: Source, size: int) -> Iterator[Documents]:
         if source.ids is True and not (are_records or is_table(source.text)):
             require(all(isinstance(text, str) for text in batch), "ids=True needs lines of text")
             batch, ids = split_ids(batch)
-        yield Documents(batch, ids, first_row=first_row)
+        yield Documents(batch, ids, first_row=first_row, unit="record" if are_records else "item")
 
         first_row += len(batch)
         sample = batch[:: 1 + len(batch) // 64]

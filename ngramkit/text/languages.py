@@ -1,8 +1,9 @@
 """Language codes, and the lower case of each language."""
 
+import locale
 import re
 
-from ngramkit.errors import NgramError
+from ngramkit.errors import NgramError, warn
 
 # Unicode's SpecialCasing.txt gives these a dotless ı as the lower case of I.
 _DOTLESS_I = "tr", "az"
@@ -13,6 +14,10 @@ def language_code(language: str) -> str:
     match = re.fullmatch(r"([a-z]{2})([-_].+)?", str(language).strip().lower())
     if not match:
         raise NgramError(f"a language is its two-letter code, such as de or tr, not {language!r}")
+    if not any(name.startswith(f"{match[1]}_") for name in locale.locale_alias.values()):
+        warn(
+            f"no language with the code {match[1]!r} is known, so English abbreviations may be used"
+        )
     return match[1]
 
 

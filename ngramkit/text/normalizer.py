@@ -4,11 +4,10 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cache
-from typing import Any
 
 from ngramkit.errors import require
 from ngramkit.text.languages import has_own_casing, lower_case
+from ngramkit.text.unicode_patterns import UNSPACED, unicode_pattern
 
 STEPS = "ccnet", "lowercase", "digits", "accents", "punctuation"  # In the order of applying them.
 
@@ -57,6 +56,7 @@ class Normalizer:
     @staticmethod
     def of(names: str | Iterable[str], language: str | None = None) -> "Normalizer":
         """From a list of steps in any order, or one string with commas between them."""
+        require(isinstance(names, Iterable), f"normalize takes names of steps: {', '.join(STEPS)}")
         listed = names.split(",") if isinstance(names, str) else names
         wanted = {str(name).strip().lower() for name in listed} - {""}
         for name in wanted:
@@ -107,7 +107,7 @@ def _by_line(
 def _ccnet(text: str) -> str:
     """CCNet's steps for what is not ASCII (Wenzek et al. 2020)."""
     stripped = "\n".join(map(str.strip, text.split("\n")))
-    unmarked = _pattern(r"\p{Mn}+").sub("", unicodedata.normalize("NFD", stripped.lower()))
+    unmarked = unicode_pattern(r"\p{Mn}+").sub("", unicodedata.normalize("NFD", stripped.lower()))
     plain = _CCNET_MARK.sub(lambda match: _CCNET_MARKS[match[0]], _DIGIT.sub("0", unmarked))
     return re.sub("[\x80-\x9f]", "", plain)
 
@@ -119,21 +119,15 @@ def _without_accents(text: str) -> str:
 def _without_punctuation(text: str) -> str:
     """Drop punctuation, and leave a space where that would join two words.
 
-    An apostrophe or a hyphen inside a word stays, as do a point or a comma inside a number.
+    An apostrophe, a hyphen or an underscore inside a word stays, as do a point or a comma inside a
+    number.
     """
-    letter = r"[[\p{L}\p{M}\p{N}]--[\p{Han}\p{Hiragana}\p{Katakana}\u30fc\p{lb=SA}]]"
+    letter = rf"[[\p{{L}}\p{{M}}\p{{N}}]--{UNSPACED}]"
     mark = r"[\p{P}`]"
-    part_of_token = rf"(?<={letter})['-]{letter}|(?<=\d)[.,]\d|(?<=<)/s>"
+    part_of_token = rf"(?<={letter})['_-]{letter}|(?<=\d)[.,]\d|(?<=<)/s>"
     run = rf"(?={mark})(?!{part_of_token}){mark}++"
-    text = _pattern(rf"\u2019(?<={letter}.)(?={letter})").sub("'", text)
+    text = unicode_pattern(rf"\u2019(?<={letter}.)(?={letter})").sub("'", text)
     # Each run first becomes U+FFFF, which is no character, so that its neighbours can be seen.
-    text = _pattern(run).sub("\uffff", text)
-    text = _pattern(rf"\uffff(?<={letter}.)(?={letter})").sub(" ", text)
+    text = unicode_pattern(run).sub("\uffff", text)
+    text = unicode_pattern(rf"\uffff(?<={letter}.)(?={letter})").sub(" ", text)
     return re.sub("\uffff(?<= .)(?: \uffff)* |\uffff", "", text)  # With one space, if it had two.
-
-
-@cache
-def _pattern(pattern: str) -> Any:
-    import regex
-
-    return regex.compile(pattern, regex.VERSION1)

@@ -19,6 +19,8 @@ from ngramkit.text.records.opening import open_records, warn_if_ids
 from ngramkit.text.source import Source, Text
 from ngramkit.text.tokenizers.tokenizer import Tokenizer
 
+_LINE_BREAKS = tuple("\n\r\v\f\x1c\x1d\x1e\x85\u2028\u2029")  # Those of `str.splitlines`.
+
 
 class Tokenized(list[Any]):
     """A text's tokenized blocks, kept so that the work is done once. It can be passed as a text."""
@@ -46,8 +48,8 @@ def tokenized_blocks(
         else:
             tokenized = _measured(tokenizer.without_boilerplate(of_input), tokenizer, workspace)
         for number, block in enumerate(tokenized):
-            if number == 0 and first and first.unit == "item" and not first.is_tokenized:
-                _warn_if_words(block)
+            if number == 0 and first and first.unit == "item":
+                (_warn_if_whole_texts if first.is_tokenized else _warn_if_words)(block)
             yield block._replace(starts_source=number == 0)
 
 
@@ -77,17 +79,18 @@ def documents_of(text: Any, expected: str, *, eager: bool = False) -> Iterator[D
         if is_file(source.text):
             yield from _record_documents(*open_records(source, eager=eager))
         else:
-            yield from item_documents(source, size)
+            yield from _item_documents(source, size)
 
 
 def _record_documents(records: Records, batches: Iterable[Any]) -> Iterator[Documents]:
+    are_lines = isinstance(records, Lines) and not records.source.ids
     first_row = 0
     for batch in batches:
         _, texts, ids, faults = records.parse(batch)
         if faults:
             raise NgramError(faults[0])
         if texts:
-            yield Documents(texts, ids, records.source.text, first_row, records.unit)
+            yield Documents(texts, ids, records.source.text, first_row, records.unit, are_lines)
         first_row += len(texts)
 
 
@@ -102,16 +105,19 @@ def file_blocks(source: Source, *, eager: bool = False) -> Iterator[Block]:
         yield block._replace(data=without_marks(block.data))
 
 
+def _item_documents(source: Source, size: int) -> Iterator[Documents]:
+    first, batches = peek(item_documents(source, size))
+    has_fields = is_table(source.text) or bool(first and first.unit == "record")
+    are_lines = bool(first and not (source.ids or has_fields) and _are_lines_of_a_file(first.texts))
+    return (batch._replace(are_lines=are_lines) for batch in batches)
+
+
 def _item_blocks(source: Source) -> Iterator[Block]:
-    first, batches = peek(item_documents(source, blocks.BLOCK_BYTES))
-    if first is None:
-        return
-    are_lines = not source.ids and first.ids is None and _are_lines_of_a_file(first.texts)
-    for batch in batches:
-        block = (_without_line_ends(batch) if are_lines else batch).block()
-        if batch is first and not (source.ids or block.is_tokenized):
+    for batch in _item_documents(source, blocks.BLOCK_BYTES):
+        block = running_block(batch) if batch.are_lines else batch.block()
+        if batch.first_row == 0 and not (source.ids or block.is_tokenized):
             warn_if_ids(block)
-        yield block._replace(rows=None, unit="line") if are_lines else block
+        yield block
 
 
 def _of_one_kind(of_input: Iterable[Block]) -> Iterator[Block]:
@@ -129,12 +135,13 @@ def _are_lines_of_a_file(items: Any) -> bool:
     """Whether each item is one line with its line end. The last may lack that."""
     if not all(isinstance(item, str) and "\n" not in item[:-1] for item in items):
         return False
-    return all(item.endswith(("\n", "\r")) for item in items[:-1] or items)
+    return all(item.endswith(_LINE_BREAKS) for item in items[:-1] or items)
 
 
-def _without_line_ends(lines: Documents) -> Documents:
+def running_block(lines: Documents) -> Block:
+    """The lines of a running text, which may still have their line ends."""
     texts = [line.rstrip("\r\n") if isinstance(line, str) else line for line in lines.texts]
-    return lines._replace(texts=texts)
+    return lines._replace(texts=texts).block()._replace(rows=None, ids=None, unit="line")
 
 
 def _measured(
@@ -163,3 +170,12 @@ def _warn_if_words(block: Block) -> None:
                 "each item of this list is a single word, and is being read as a sentence of its "
                 "own; if they are one sentence's tokens, pass [tokens]"
             )
+
+
+def _warn_if_whole_texts(block: Block) -> None:
+    """Warn if each token list is one token with spaces in it, as a row of a table's values is."""
+    if 0 not in block.data and b" " in block.data:
+        warn(
+            "each of these token lists is a single token, with its spaces; if they are a table's "
+            "rows, pass its column of texts"
+        )

@@ -36,27 +36,30 @@ def read_word_list(path: FilePath, encoding: str) -> list[str]:
     ):
         data = data.replace(_NO_BREAK_SPACE, b" ")  # Its columns were copied from a web page.
     lines = [line for line in data.split(b"\n") if line.strip() and not _COMMENT.match(line)]
+    rows = [[cell.decode() for cell in line.split()] for line in lines]
     if format_of(path) is Format.CSV:
-        rows = _csv_rows([line.decode() for line in lines])
-    else:
-        rows = [[cell.decode() for cell in line.split()] for line in lines]
+        rows = _csv_rows([line.decode().strip() for line in lines])
+    elif format_of(path) is Format.TSV:
+        rows = [line.decode().rstrip().split("\t") for line in lines]
     if len(rows) == 1:
         return rows[0]
     is_table = format_of(path) in (Format.CSV, Format.TSV)
-    if is_table and rows and rows[0][0].casefold() in _HEADINGS:
-        rows = rows[1:]
+    for column, heading in enumerate(rows[0] if rows and is_table else []):
+        if heading.casefold() in _HEADINGS:
+            return [row[column] for row in rows[1:] if column < len(row)]
     if all(len(row) == 1 for row in rows):
         return [word for (word,) in rows]
+    has_lone_words = sum(len(row) == 1 for row in rows) > len(rows) / 100  # A lexicon has none.
     require(
-        b"\t" in data or not _are_lines_of_words(rows),
+        is_table or b"\t" in data or not (has_lone_words or _are_lines_of_words(rows)),
         f"{name} has several words per line, but is not a lexicon; put each on a line of its own",
     )
     return _word_column(rows)
 
 
 def _word_column(rows: list[list[str]]) -> list[str]:
-    # `uniq -c` puts each count before its word.
-    numbers_first = all(len(row) == 2 and row[0].isdecimal() for row in rows)
+    # A rank or a count may come before the word.
+    numbers_first = all(len(row) > 1 and row[0].isdecimal() for row in rows)
     column = 1 if numbers_first and not all(row[1].isdecimal() for row in rows) else 0
     words = [row[column] for row in rows]
     listed = set(words)
@@ -76,9 +79,13 @@ def _are_lines_of_words(rows: list[list[str]]) -> bool:
 
 
 def _csv_rows(lines: list[str]) -> list[list[str]]:
-    delimiter = ";" if all(";" in line for line in lines) else ","
-    rows = ([cell.strip() for cell in row] for row in csv.reader(lines, delimiter=delimiter))
-    return [row for row in rows if row and row[0]]
+    """Rows of equal width, or else one column, in which a comma or a quote may be a word."""
+    for delimiter in ";,":
+        rows = [next(csv.reader([line], delimiter=delimiter)) for line in lines]
+        if len(set(map(len, rows))) == 1 and len(rows[0]) > 1:
+            return [[cell.strip() for cell in row] for row in rows]
+    is_quoted = re.compile(r'"([^"]|"")+"').fullmatch
+    return [next(csv.reader([line])) if is_quoted(line) else [line] for line in lines]
 
 
 def _from_json(data: bytes, name: str) -> list[str]:

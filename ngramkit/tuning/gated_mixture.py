@@ -137,6 +137,12 @@ class GatedMixture(LanguageModel):
         model.gate = gate.reshape(len(parts), columns)
         return model
 
+    def _parts_at(self, histories: Histories) -> list[tuple[str, float, float]]:
+        probabilities, _, evidence = self._score_parts(histories)
+        weights = weights_of(self.gate, evidence, ~np.isnan(probabilities))
+        columns = self.components, weights[:, -1].tolist(), probabilities[:, -1].tolist()
+        return list(zip(*columns, strict=True))
+
     def _score_parts(self, histories: Histories) -> tuple[Floats, Bytes, Floats]:
         """Score the tokens with every component.
 

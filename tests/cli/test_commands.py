@@ -115,8 +115,12 @@ def test_generate_predict_count_and_info(cli, laplace):
     [
         ("laplace", "k=.5", {"k": 0.5}),
         ("katz", "cutoff=7", {"cutoff": 7}),
-        ("kneser-ney", "modified=False", {"modified": False, "discounts": None}),
-        ("jelinek-mercer", "weights=0.9,0.2", {"weights": [0.9, 0.2]}),
+        (
+            "kneser-ney",
+            "modified=False",
+            {"modified": False, "discounts": [[0.1428571] * 3, [0.5555556] * 3]},
+        ),
+        ("jelinek-mercer", "weights=0.9,0.2", {"weights": [0.9, 0.2], "uniform": True}),
     ],
 )
 def test_parameters(cli, method, parameter, saved):
@@ -149,7 +153,7 @@ def test_parameters(cli, method, parameter, saved):
         ("train t.txt --output m.bin", 1, "must end in .ngk"),
         ("train t.txt --output nowhere/m.ngk", 1, "no folder nowhere"),
         ("eval t.txt t.txt", 1, "t.txt is not a model"),
-        ("report t.txt", 1, "at least one dev text"),
+        ("report t.txt --label a --label b", 1, "more labels than texts"),
     ],
 )
 def test_a_mistake_is_one_line(cli, arguments, status, cause):

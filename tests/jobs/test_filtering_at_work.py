@@ -112,7 +112,8 @@ def test_a_scored_file_is_cut_on_its_stored_scores(cli, model, suffix):
         cli("filter", "m.ngk", given, *against, "--output", f"all{suffix}")
         for test in ["--max-perplexity", 5], ["--best", 0.3]:
             cli("filter", "m.ngk", given, *against, *test, "--output", direct)
-            cli("filter", "--scored", f"all{suffix}", *test, "--output", cut)
+            rank_by = ["--rank-by", "difference"] if against and suffix == ".txt" else []
+            cli("filter", "--scored", f"all{suffix}", *test, *rank_by, "--output", cut)
             if suffix == ".parquet":
                 assert pd.read_parquet(cut).equals(pd.read_parquet(direct))
             else:
@@ -120,6 +121,31 @@ def test_a_scored_file_is_cut_on_its_stored_scores(cli, model, suffix):
     assert (
         "no stored 'perplexity'" in cli("filter", "--scored", given, "--output", cut, status=1)[1]
     )
+
+
+def test_a_lines_own_number_is_not_taken_for_a_score(cli, model):
+    Path("in.txt").write_text("3.5\ta c\n1.0\tz z z\n")
+    cli("filter", "m.ngk", "in.txt", "--output", "all.txt")
+    command = "filter", "--scored", "all.txt", "--best", 0.5
+    assert "--rank-by" in cli(*command, status=1)[1]
+    assert cli(*command, "--rank-by", "perplexity")[0].endswith("a c\n")
+
+
+def test_outputs_keep_their_names_and_are_checked(cli, shards):
+    cli("filter", "m.ngk", "crawl", "--output-dir", "out")
+    whole = Path("out/0.jsonl").read_text()
+    Path("out/0.jsonl").write_text(whole[:9])
+    Path("out/2.jsonl").rename("out/.2.jsonl.0123abcd.part")
+    Path("crawl/more").mkdir(), Path("crawl/more/0.jsonl").write_text('{"text": "a"}\n{')
+    cli("filter", "m.ngk", "crawl", "--output-dir", "out", "--skip-bad", "--encoding", "UTF8")
+    assert sorted(os.listdir("out")) == [
+        ".ngramkit-filter",
+        "0.jsonl",
+        "1.jsonl",
+        "2.jsonl",
+        "more",
+    ]
+    assert Path("out/0.jsonl").read_text() == whole
 
 
 def test_best_and_buckets_span_the_shards(cli, shards):

@@ -86,3 +86,29 @@ def test_an_unseen_prompt_backs_off_even_without_smoothing(tiny):
         "z a b",
         "z a c",
     }
+
+
+def test_min_words_passes_over_short_sentences(austen_model):
+    drawn = austen_model.generate(200, seed=1)
+    long = [sentence for sentence in drawn if len(sentence.split()) >= 20]
+    assert austen_model.generate(5, seed=1, min_words=20) == long[:5]
+
+
+@pytest.mark.parametrize("tokenizer", ["whitespace", "character"])
+def test_unlike_passes_over_copies(tokenizer):
+    text = ["a b c d e f g h i j", "x b c d e f g h y", "x b z"]
+    order = 2 if tokenizer == "whitespace" else 3
+    model = nk.NgramModel(nk.NgramCounter(text, order, tokenizer=tokenizer), "mle")
+    # Of the six possible, the others are in the text or share eight words with it.
+    assert set(model.generate(30, seed=0, unlike=text)) == {"a b z"}
+    assert set(model.generate(9, seed=0, unlike=text[:1], prompt="a b c d e f g h")) == {
+        "a b c d e f g h y"
+    }
+
+
+def test_it_says_so_if_too_few_pass():
+    model = nk.NgramModel(nk.NgramCounter(["a"] * 400 + ["b c"], 2), "mle")
+    with pytest.warns(nk.NgramWarning, match="of 2,000 sentences drawn"):
+        assert 0 < len(model.generate(20, seed=0, min_words=2)) < 20
+    with pytest.raises(nk.NgramError, match="0 were unlike the text"):
+        model.generate(unlike=["a", "b c"])

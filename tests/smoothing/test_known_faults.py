@@ -16,7 +16,7 @@ def model_of(lines, order, method="kneser-ney"):
 
 
 def test_a_discount_that_comes_out_negative():
-    with pytest.warns(nk.NgramWarning, match="no valid Kneser-Ney discounts"):
+    with pytest.warns(nk.NgramWarning, match="to estimate Kneser-Ney's discounts"):
         model = model_of("a / b / b / c / c / c / d / d / d / e / e / e", 2)
     assert model.prob("</s>", "b") == approx(197 / 280)
 

@@ -2,6 +2,7 @@ import json
 import unicodedata
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from corpora import everything
 from hypothesis import given
@@ -106,6 +107,7 @@ def test_commands_and_arpa(cli):
 def test_items_are_documents_unless_they_are_a_files_lines():
     assert len(sentences(["the dog barked", "the cat slept", "she left"])) == 3
     assert sentences(["It was\n", "wrapped. So\n", "is this."]) == ["it was wrapped", "so is this"]
+    assert sentences(pd.Series(["It was\f", "wrapped.\n"])) == ["it was wrapped"]
     assert len(sentences(["One.\nTitle\n", "Two.\nTitle\n"])) == 4
 
 
@@ -141,6 +143,9 @@ def test_score_and_filter_find_the_same_sentences(cli):
         ("Բարև։ ሰላም። မင်္ဂလာပါ။ 「你好！」３．５好。", None, 5),
         ("Am 3. Oktober kam er. Er kam z.B. gestern.", "de", 2),
         ("„Komm her. Sofort!“ Dr. Weber kam (bzw. lief). Gut.", "de-DE", 4),
+        ("er kam z.b. gestern. sie ging. es regnet.", "de", 3),
+        ("你好!你是谁?我是他.再见", None, 4),
+        ("i went there and\n" * 8 + "i saw Mr. Smith\n" * 2, None, 10),
         ("M. Dupont est là. Il dort.", "fr", 2),
         ("Он жил в г. Москве. Там холодно.", "ru", 2),
         ("Τι κάνεις; Καλά.", "el", 2),
@@ -193,6 +198,6 @@ def test_only_a_gutenberg_book_itself_is_read(tmp_path):
     assert model.evaluate(path).bits_per_character == approx(
         model.evaluate(["She was happy."]).bits_per_character
     )
-    path.write_text(BOOK + "Another book. " * 6000)
-    with pytest.warns(nk.NgramWarning, match="more than a licence"):
-        sentences(path)
+    own = "My own text is here.\n" * 200
+    path.write_text(own + BOOK + own)
+    assert sentences(path).count("my own text is here") == 400

@@ -119,6 +119,7 @@ def test_python_tables_and_records():
         pa.Table.from_pandas(FRAME),
         pa.array(LINES),
         records,
+        (FRAME[:2], FRAME[2:]),
         nk.Source(FRAME, field=2),
         nk.Source(nested, field="meta.body"),
         nk.Source(pd.DataFrame(nested), field="meta.body"),
@@ -174,6 +175,12 @@ def test_any_cells_come_back_as_they_were_saved(cells, delimiter):
         ("m.csv", "n,text\n1,a\nn,text\n2,b", None, ["a", "b"]),
         ("m.csv", "LJ1|a, b, c|x\nLJ2|d e|y", 2, ["a, b, c", "d e"]),
         ("m.csv", "label,sentence\nham,a b\nspam,c d", 2, ["a b", "c d"]),
+        ("m.csv", "3,5;sehr gut\n1,5;na ja", 2, ["sehr gut", "na ja"]),
+        ("m.csv", "id;review text\n1;very good\n2;bad", 2, ["very good", "bad"]),
+        ("m.csv", "text\na\n\nb\n", None, ["a", "", "b"]),
+        ("piped", 'n,text\n1,"a\nb"', None, ["a\nb"]),
+        ("m.tsv", 'n\ttext\n1\t"a\nb\tc"\n2\td', None, ["a\nb\tc", "d"]),
+        ("m.jsonl", '{"text": NaN}', None, [""]),
         ("m.tsv", "ham\ta b\nspam\tc", 2, ["a b", "c"]),
         ("m.tsv", 'n\ttext\n1\t"Go\n2\t"No," I said\n3\tgo"', None, ['"Go', '"No," I said', 'go"']),
         ("m.tsv", 'n\ttext\n1\t"two\nlines"\n2\tc', None, ["two\nlines", "c"]),
@@ -197,6 +204,7 @@ def test_tables_as_people_save_them(cli, name, content, field, expected):
     [
         ("m.csv", "label;body\nham;a", "no field 'text'; choose --field from 'label', 'body'"),
         ("m.csv", "kind,body\nimage,a\ntext,b", "choose --field from 'kind', 'body'"),
+        ("m.csv", ",kind,body\n0,text,b", "choose --field from '', 'kind', 'body'"),
         ("m.csv", "n,text\n1,a\n2,b, c", "m.csv, line 3: it has 3 cells for 2 columns"),
         ("m.csv", 'n,text\n1,"a\n2,b', "m.csv, line 2: a quoted cell does not end"),
         ("m.csv", "n,text\n1,café".encode("cp1252"), "line 2: not valid utf-8"),
@@ -377,6 +385,8 @@ def test_records_stream(cli, model, monkeypatch, name):
         ("m.vocab", "<unk>\t0\n<s>\t0\nopen\t-3.1\nthe\t-4"),
         ("uniq", "     12 open\n      3 the"),
         ("pasted.txt", "open\u00a0OW\u00a0P\nthe\u00a0DH"),
+        ("pandas.csv", ",word,count\n0,open,3\n1,the,2"),
+        ("leipzig.txt", "1\topen\t30\n2\tthe\t20"),
         ("line.txt", "open the\n"),
         ("words.csv", "Word,count\nopen,3\nthe,2"),
         ("vocab.json", '{"open": 0, "the": 1}'),
@@ -396,6 +406,22 @@ def test_lines_of_several_words_are_not_taken_for_a_lexicon(cli):
         "a line of its own"
         in cli("count", "t.txt", "--vocabulary", written("v", "\n".join(lines)), status=1)[1]
     )
+
+
+def test_phrases_are_not_cut_and_marks_are_words(cli):
+    phrases = written("v", "New York\nLos Angeles\nopen")
+    assert "a line of its own" in cli("count", "t.txt", "--vocabulary", phrases, status=1)[1]
+    words = ["the", ",", '"', "1,000"]
+    assert (
+        nk.NgramCounter(["a"], vocabulary=written("v.csv", "\n".join(words))).vocabulary[:-2]
+        == words
+    )
+
+
+def test_training_on_scored_lines_gets_advice(cli, model):
+    cli("filter", "m.ngk", "t.txt", "t.txt", "--output", "kept.txt")
+    assert "start with scores" in cli("count", "kept.txt")[1]
+    assert cli("count", "kept.txt", "--ids") == cli("count", "t.txt", "t.txt")
 
 
 def test_counts_with_no_markers_get_a_warning(cli):

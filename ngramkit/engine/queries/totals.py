@@ -8,14 +8,14 @@ import numpy as np
 
 from ngramkit.engine.array_types import Bytes, Floats, Ids, Integers, integer
 from ngramkit.engine.compiling.jit import kernel
-from ngramkit.engine.markers import Markers
+from ngramkit.engine.markers import NO_CONTEXT, Markers
 
 
 @kernel
 def evaluation_sums(
     stream: Ids, log10s: Floats, lengths: Bytes, markers: Markers, order: int
 ) -> tuple[Floats, Integers]:
-    """Sum over every token but `<s>`, in one pass.
+    """Sum over every token but the start markers, in one pass.
 
     `stream` is int32, `log10s` float64 and `lengths` uint8, all (tokens,). A token's length is that
     of its longest known n-gram. The results are:
@@ -27,11 +27,14 @@ def evaluation_sums(
     sums, histogram = np.zeros(2, np.float64), np.zeros(order + 2, np.int64)
     words_so_far = 0  # In the sentence, with <s> and this token.
     for at in range(len(stream)):
-        words_so_far = 1 if stream[at] == markers.begin else words_so_far + 1
-        if stream[at] != markers.begin:
+        words_so_far += 1
+        if stream[at] == markers.begin or stream[at] == NO_CONTEXT:
+            words_so_far = integer(stream[at] == markers.begin)
+        else:
             is_unknown = stream[at] == markers.unknown
             sums[integer(is_unknown)] += log10s[at]
-            # A match that reaches back to <s> cannot be longer, so it is known at every order.
+            # A match that reaches the sentence's start cannot be longer, so it is known at every
+            # order.
             known_order = order if lengths[at] == words_so_far else integer(lengths[at])
             histogram[order + 1 if is_unknown else known_order] += 1
     return sums, histogram

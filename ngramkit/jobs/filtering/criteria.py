@@ -14,7 +14,9 @@ from ngramkit.errors import require, require_whole
 # Scores are an array with these rows, and a column per document. What was not measured is NaN.
 PERPLEXITY, DIFFERENCE, OOV_RATE = range(3)
 
+RANKINGS = "perplexity", "difference"
 _THIRDS = np.array(["head", "middle", "tail"])  # CCNet's names for its three buckets.
+_NO_DIFFERENCES = "these documents have no entropy differences; score them with --against"
 
 
 class Ranked(NamedTuple):
@@ -33,6 +35,7 @@ class Criteria:
     max_oov: float | None
     best: float | None
     buckets: int | None
+    rank_by: str | None
 
     def __post_init__(self) -> None:
         best = self.best
@@ -46,6 +49,7 @@ class Criteria:
             self.max_oov is None or 0 <= self.max_oov <= 1,
             f"the maximum OOV rate is a fraction from 0 to 1, not {self.max_oov}",
         )
+        require(self.rank_by in (None, *RANKINGS), f"rank by {' or '.join(RANKINGS)}")
         if self.buckets is not None:
             require_whole("the number of buckets", self.buckets, 2, 10_000)
 
@@ -61,7 +65,7 @@ class Criteria:
         if self.max_difference < inf:
             require(
                 not np.isnan(scores[DIFFERENCE]).any(),
-                "these records have no stored entropy difference; score them with --against",
+                _NO_DIFFERENCES,
             )
             keep &= scores[DIFFERENCE] <= self.max_difference
         if self.max_oov is not None:
@@ -71,7 +75,8 @@ class Criteria:
     def ranked(self, batches: Sequence[Floats]) -> list[Ranked]:
         """Rank by entropy difference, or else by perplexity. Ties go to the earlier document."""
         has_differences = not any(np.isnan(scores[DIFFERENCE]).any() for scores in batches)
-        row = DIFFERENCE if has_differences else PERPLEXITY
+        require(has_differences or self.rank_by != "difference", _NO_DIFFERENCES)
+        row = DIFFERENCE if has_differences and self.rank_by != "perplexity" else PERPLEXITY
         ranking = np.argsort(
             np.concatenate([[], *(scores[row] for scores in batches)]), kind="stable"
         )

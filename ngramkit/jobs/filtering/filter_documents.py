@@ -19,7 +19,7 @@ from ngramkit.jobs.filtering.summary import Filtered
 from ngramkit.models.language_model import LanguageModel
 from ngramkit.system.output import check_output
 from ngramkit.system.paths import File, FilePath, is_regular, name_of
-from ngramkit.text.file_blocks import encoding_of, file_chunks
+from ngramkit.text.file_blocks import encoding_of, file_chunks, normal_name
 from ngramkit.text.inputs import inputs as inputs_of
 from ngramkit.text.inputs import is_file
 from ngramkit.text.source import Source
@@ -39,6 +39,7 @@ def filter_documents(
     max_oov: float | None = None,
     best: float | None = None,
     buckets: int | None = None,
+    rank_by: str | None = None,
     skip_bad: bool = False,
     prefix: str = "",
     encoding: str = "utf-8",
@@ -66,6 +67,7 @@ def filter_documents(
         buckets: Rank the documents in that way, divide them into this many equal groups, and add
             each one's `bucket`: `head`, `middle` or `tail` for three, and otherwise a number from
             1.
+        rank_by: `"perplexity"` or `"difference"`, to choose what `best` and `buckets` go by.
         skip_bad: Whether to warn about a bad record and go on, instead of raising an error.
         prefix: A prefix for the names of the added fields.
         encoding: The encoding of text inputs. The output is UTF-8.
@@ -87,7 +89,9 @@ def filter_documents(
         >>> Path("kept.txt").read_text().split()[1:]  # After its perplexity
         ['a', 'b']
     """
-    criteria = Criteria(min_perplexity, max_perplexity, max_difference, max_oov, best, buckets)
+    criteria = Criteria(
+        min_perplexity, max_perplexity, max_difference, max_oov, best, buckets, rank_by
+    )
     require((output is None) != (output_dir is None), "give either an output or an output folder")
     if model is None:
         require(against is None and max_oov is None, "--against and --max-oov need a model")
@@ -106,9 +110,8 @@ def filter_documents(
         settings = {
             "model": list(map(fingerprint, models)),
             **asdict(criteria),
-            "skip_bad": skip_bad,
             "prefix": prefix,
-            **vars(replace(sources[0], text=None)),
+            **vars(replace(sources[0], text=None, encoding=normal_name(sources[0].codec))),
         }
         shards = Shards(output_dir, files, settings, spanning=criteria.needs_ranking)
         outputs: Sequence[Any] = shards.outputs
@@ -166,7 +169,9 @@ def _write_shards(passes: Passes, ranks: dict[int, list[Ranked]], shards: Shards
     def finish(number: int, summary: Filtered) -> None:
         shards.write_receipt(number, ranks.get(number, []), summary)
 
-    written = passes.write([number for number in numbers if earlier[number] is None], ranks, finish)
+    written = passes.write(
+        [number for number in numbers if earlier[number] is None], ranks, finish, shards.note_size
+    )
     return Filtered.total([*whole, *written])
 
 

@@ -23,6 +23,7 @@ from ngramkit.system.paths import FilePath, is_regular, name_of
 from ngramkit.text.blocks import peek
 from ngramkit.text.documents import Documents
 from ngramkit.text.records.interface import Parsed, Records
+from ngramkit.text.records.lines import Lines
 from ngramkit.text.records.opening import open_records
 from ngramkit.text.source import FORMATS, Source
 
@@ -81,6 +82,18 @@ class BatchFilter:
         summary = Filtered.of_batch(scores, keep, len(parsed.faults))
         return _Done(job.input, job.records, written, summary, parsed.faults)
 
+    def _uses_difference(self, records: Records) -> bool:
+        """A plain line's columns have no names, so a second number may be the line's own."""
+        criteria = self._criteria
+        if not isinstance(records, Lines) or criteria.max_difference < np.inf:
+            return True
+        require(
+            criteria.rank_by or not criteria.needs_ranking,
+            f"the lines of {records.source.text} start with two numbers; give --rank-by difference "
+            "if the second is an entropy difference, or else --rank-by perplexity",
+        )
+        return criteria.rank_by == "difference"
+
     def _parsed(self, job: _Job) -> Parsed:
         parsed = job.records.parse(job.batch)
         if parsed.faults and not self._skip_bad:
@@ -94,12 +107,13 @@ class BatchFilter:
         if self.scorer is None:
             for row, name in zip((PERPLEXITY, DIFFERENCE), self._names, strict=True):
                 stored = job.records.stored(parsed.records, name)
-                if stored is not None:
+                if stored is not None and (row == PERPLEXITY or self._uses_difference(job.records)):
                     scores[row] = _numbers(stored, f"{job.records.source.text}: {name!r}")
             require(
                 not np.isnan(scores[PERPLEXITY]).any(),
                 f"{job.records.source.text} has records with no stored {self._names[0]!r}; "
-                "give a model to score them with, or the --prefix that they were scored with",
+                "give a model to score them with, or the --prefix that they were scored with (a "
+                "table needs a header)",
             )
             return scores
         totals = self.scorer.totals(Documents(parsed.texts), self._kinds)
@@ -132,8 +146,9 @@ class Passes:
         numbers: Sequence[int],
         ranks: Mapping[int, list[Ranked]],
         finish: Callable[[int, Filtered], object] = lambda *_: None,
+        placed: Callable[[int], object] = lambda _: None,
     ) -> list[Filtered]:
-        """Write these inputs' outputs. `finish` is called just before each is put in place."""
+        """Write these inputs' outputs. `finish` runs before each is in place, `placed` after."""
         files = defaultdict(list)
         for source, output in zip(self.inputs, self.outputs, strict=True):
             files[output].append(source.text)
@@ -150,6 +165,7 @@ class Passes:
                 )
                 finish(first.input, summary)
             summaries.append(summary)
+            placed(first.input)
         return summaries
 
     def _map(self, function: Callable[[_Job], Any], jobs: Iterator[_Job]) -> Iterator[Any]:

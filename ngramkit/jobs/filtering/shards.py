@@ -22,7 +22,7 @@ from ngramkit.jobs.filtering.criteria import Ranked
 from ngramkit.jobs.filtering.summary import Filtered
 from ngramkit.models.language_model import LanguageModel
 from ngramkit.system.format_names import Format, format_of, without_query
-from ngramkit.system.output import check_output, replacing
+from ngramkit.system.output import check_output, remove_partial_files, replacing
 from ngramkit.system.paths import (
     FilePath,
     Url,
@@ -53,7 +53,11 @@ class Shards:
         )
         self._folder, self._inputs = folder, list(map(_full_name, files))
         self._stamps = list(map(_stamp, files))
-        self._names = _output_names(self._inputs)
+        # An input keeps its output's name, even if a new input makes the others' names longer.
+        named = dict(zip(self._inputs, _output_names(self._inputs), strict=True))
+        self._names_so_far = named | (self._json("names") or {})
+        self._names = [self._names_so_far[name] for name in self._inputs]
+        require(len(set(self._names)) == len(files), "two inputs would have the same output")
         self.outputs = [within(folder, name) for name in self._names]
         for name in self._inputs:
             require(
@@ -63,7 +67,7 @@ class Shards:
         self._settings = json.loads(json.dumps(settings))
         self._settings["shards"] = self._names if spanning else None
         earlier = self._json("settings")
-        self._has_settings = earlier is not None
+        self._has_settings = False
         changed = [
             key for key, value in self._settings.items() if earlier and earlier.get(key) != value
         ]
@@ -101,25 +105,40 @@ class Shards:
 
     def finished(self, number: int, ranked: Sequence[Ranked]) -> Filtered | None:
         """A shard's summary if its output is whole, and has this input and these ranks."""
-        receipt = self._receipts[number]
-        if not (receipt and exists(self.outputs[number])):
+        receipt, output = self._receipts[number], self.outputs[number]
+        if not (receipt and exists(output)):
+            remove_partial_files(output)
             return None
-        if [receipt["stamp"], receipt["ranks"]] != [self._stamps[number], _digest_of_ranks(ranked)]:
-            # Without this, a stop just after the new receipt would make the old output look whole.
-            _remove(self.outputs[number])
+        now = {
+            "stamp": self._stamps[number],
+            "ranks": _digest_of_ranks(ranked),
+            "size": _size(output),
+        }
+        if any(receipt.get(key) != value for key, value in now.items()):
             return None
         histograms = (Counter(dict(pairs)) for pairs in receipt["scores"])
         return Filtered.of(receipt["counts"], *histograms)
 
     def write_receipt(self, number: int, ranked: Sequence[Ranked], summary: Filtered) -> None:
-        receipt = {
+        """It is written first without a size, so that a stop leaves no output unaccounted for."""
+        self._receipts[number] = {
             "input": self._inputs[number],
             "stamp": self._stamps[number],
             "ranks": _digest_of_ranks(ranked),
             "counts": list(summary),
             "scores": [[*summary.perplexities.items()], [*summary.entropy_differences.items()]],
         }
-        self._write(f"receipts/{self._names[number]}.json", json.dumps(receipt).encode())
+        self._save_receipt(number)
+
+    def note_size(self, number: int) -> None:
+        """Complete the receipt of an output that is now in place."""
+        self._receipts[number]["size"] = _size(self.outputs[number])
+        self._save_receipt(number)
+
+    def _save_receipt(self, number: int) -> None:
+        self._write(
+            f"receipts/{self._names[number]}.json", json.dumps(self._receipts[number]).encode()
+        )
 
     def _is_of_input(self, number: int) -> bool:
         """Whether an output was made from this input, which may since have changed or moved."""
@@ -145,6 +164,7 @@ class Shards:
         if not self._has_settings:
             self._has_settings = True
             self._write("settings.json", json.dumps(self._settings).encode())
+            self._write("names.json", json.dumps(self._names_so_far).encode())
         make_folder_for(self._path(name))
         with replacing(self._path(name)) as file:
             file.write(data)
@@ -182,12 +202,11 @@ def _stamp(file: FilePath) -> str:
     return f"{found.st_size} {found.st_mtime_ns}"
 
 
-def _remove(file: Path | Url) -> None:
+def _size(file: Path | Url) -> int:
     if isinstance(file, Path):
-        file.unlink()
-    else:
-        system, path = file_system(file)
-        system.rm_file(path)
+        return file.stat().st_size
+    system, path = file_system(file)
+    return int(system.size(path))
 
 
 def _output_names(inputs: list[str]) -> list[str]:

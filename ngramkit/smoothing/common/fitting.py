@@ -30,16 +30,16 @@ def levels_for(counter: NgramCounter, order: int, smoothing: Smoothing) -> Itera
 
 def fit_tables(
     counter: NgramCounter, order: int, smoothing: Smoothing, survivors: Flags | None
-) -> tuple[Tables, dict[str, list[int]]]:
+) -> tuple[Tables, Recursion]:
     """Smooth orders 1 to `order`, keeping the n-grams that `survivors` flags (all, if None).
 
-    Returns the tables, and each fallback message with the orders at which the method gave it.
+    Returns the tables, and the recursion, which has the estimates and any fallbacks.
     """
     trie, vocabulary = counter.counts.trie.truncated(order), counter.vocabulary
     workspace = counter.workspace
     log10s = workspace.empty(len(trie.words), np.float32)
     backoffs = workspace.empty(len(trie.offsets) - 1, np.float32)
-    predicted = _predicted_words(vocabulary, survivors)
+    predicted = predicted_words(vocabulary, survivors)
     recursion = Recursion(smoothing, int(predicted.sum()), workspace)
 
     def fit_unigrams(level: Level) -> Floats:
@@ -81,10 +81,10 @@ def fit_tables(
     tables = Tables.of(trie, log10s, backoffs, smoothing.rule())
     if survivors is not None:
         tables = tables.subset(survivors, workspace)
-    return tables, recursion.fallbacks
+    return tables, recursion
 
 
-def _predicted_words(vocabulary: Vocabulary, survivors: Flags | None) -> Flags:
+def predicted_words(vocabulary: Vocabulary, survivors: Flags | None) -> Flags:
     """A flag per id: whether it is among the words over which the probabilities sum to one."""
     predicted = np.ones(vocabulary.id_count, np.bool_)
     if survivors is not None:

@@ -59,6 +59,13 @@ class HeldOut(NamedTuple):
 
     vocabulary_size: int
     orders: list[HeldOutOrder]
+    top_orders: Integers  # For each token, the highest order that its sentence is long enough for.
+
+    def at_top_orders(self) -> tuple[Floats, Floats]:
+        """Each token's count and its context's total, for a method that uses just one order."""
+        at = self.top_orders - 1, np.arange(len(self.top_orders))
+        counts = np.array([order.counts for order in self.orders], np.float64)
+        return counts[at], np.array([order.context_total() for order in self.orders])[at]
 
     @staticmethod
     def of(
@@ -90,7 +97,10 @@ class HeldOut(NamedTuple):
         vocabulary_size = len(vocabulary)
         if vocabulary.is_closed:
             vocabulary_size -= 1  # <unk> is not predicted.
-        return HeldOut(vocabulary_size, orders)
+        # An n-gram reaches back to the last <s> before its token, or else has the full length.
+        starts = ngrams[:, ::-1] == vocabulary.begin
+        top_orders = np.where(starts.any(axis=1), starts.argmax(axis=1) + 1, trie.order)
+        return HeldOut(vocabulary_size, orders, top_orders)
 
 
 def _sample(streams: Iterable[Ids], vocabulary: Vocabulary, order: int) -> Ids:

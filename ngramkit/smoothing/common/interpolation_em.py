@@ -21,14 +21,24 @@ _PSEUDO_COUNT = 1e-9  # Keeps the initial weight for an order that has seen none
 _MAX_WEIGHT = 1 - 1e-6  # A weight of 1 would give the unseen words no probability.
 
 
-def best_weights(held_out: HeldOut) -> tuple[float, ...]:
-    """The weight of each order, from the unigrams up, under which the dev text is likeliest."""
+def best_weights(held_out: HeldOut, *, uniform: bool) -> tuple[float, ...]:
+    """The weight of each order, from the unigrams up, under which the dev text is likeliest.
+
+    Without a `uniform` part, the unigrams' weight is 1, and unseen words are left out.
+    """
     orders = held_out.orders
     context_seen = np.array([order.context_seen for order in orders])
     relative_frequencies = np.array(
         [order.counts / np.maximum(order.context_total(), 1) for order in orders]
     )
     weights = np.full(len(orders), _INITIAL_WEIGHT)
+    if not uniform:
+        weights[0] = 1
+        possible = orders[0].counts > 0
+        context_seen, relative_frequencies = (
+            context_seen[:, possible],
+            relative_frequencies[:, possible],
+        )
     for _ in range(_MAX_ITERATIONS):
         stops, chances_to_stop = _expected_counts(
             weights, context_seen, relative_frequencies, held_out.vocabulary_size
@@ -36,6 +46,8 @@ def best_weights(held_out: HeldOut) -> tuple[float, ...]:
         # The M step.
         updated = (stops + _INITIAL_WEIGHT * _PSEUDO_COUNT) / (chances_to_stop + _PSEUDO_COUNT)
         updated = np.minimum(updated, _MAX_WEIGHT)
+        if not uniform:
+            updated[0] = 1
         largest_change = np.abs(updated - weights).max()
         weights = updated
         if largest_change < _TOLERANCE:

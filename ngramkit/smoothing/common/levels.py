@@ -25,6 +25,13 @@ class Level(NamedTuple):
     # For each context, the occurrences that no listed n-gram accounts for. None if there are none.
     cut_off: Integers | None
 
+    def ngrams_of(self, contexts: slice) -> slice:
+        """The n-grams of a range of contexts, as indexes into `counts`."""
+        first = int(self.bounds[0])
+        return slice(
+            int(self.bounds[contexts.start]) - first, int(self.bounds[contexts.stop]) - first
+        )
+
 
 def levels(
     counts: Counts, workspace: Workspace, *, backs_off: bool, continuation: bool, complete: bool

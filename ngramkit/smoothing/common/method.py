@@ -98,6 +98,10 @@ class Smoothing(ABC):
         probability, and each context's back-off weight.
         """
 
+    def describe(self, estimate: Any) -> dict[str, Any]:
+        """One order's estimate as `info` shows it, by name. Given parameters are left out."""
+        return {} if estimate is None else {"estimate": estimate}
+
     def reserved_for_unknown(self, unigrams: Ngrams) -> float:
         """The unigram mass set aside for an unseen `<unk>`. The unigrams are scaled to the rest."""
         return 0

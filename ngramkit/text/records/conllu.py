@@ -11,7 +11,7 @@ from conllu.parser import DEFAULT_FIELD_PARSERS, DEFAULT_FIELDS, parse_token_and
 from ngramkit.engine.array_types import Flags
 from ngramkit.errors import NgramError, require
 from ngramkit.text.blocks import Block
-from ngramkit.text.fields import find_column, require_new, text_path
+from ngramkit.text.fields import find_column, id_path, require_new, text_path
 from ngramkit.text.records.interface import Columns, Parsed, Records, printed
 
 # Every column but the word's number stays a string.
@@ -53,6 +53,7 @@ class Conllu(Records):
         sentence = parse_sentence(record)
         comments = sentence.metadata
         require_new(comments, self.added)
+        id_path(dict(comments), self.source)  # For its error, if a named comment is missing.
         sentence_id = comments.get(
             self.source.ids if isinstance(self.source.ids, str) else "sent_id"
         )

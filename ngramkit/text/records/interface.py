@@ -1,5 +1,6 @@
 """The interface of a file format for documents, and what the formats share."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -105,7 +106,8 @@ def text_of(value: Any, errors: str) -> Sentence:
         return value.encode(errors=errors).decode()  # JSON can hold half of a surrogate pair.
     if isinstance(value, list) and all(isinstance(token, str) for token in value):
         return [str(text_of(token, errors)) for token in value]
-    require(value is None, f"its text is {value!r:.40}, not a string")
+    is_null = value is None or (isinstance(value, float) and math.isnan(value))
+    require(is_null, f"its text is {value!r:.40}, not a string")
     return ""
 
 

@@ -11,6 +11,7 @@ from ngramkit.text.documents import split_ids
 from ngramkit.text.records.interface import Columns, Parsed, Records, printed
 
 _SCORE = rb"(-?\d+\.\d+|-?[\d.]+e[-+]?\d+|inf)\t"  # As `printed` writes one.
+_BUCKET = rb"(?:(?:head|middle|tail|\d+)\t)?"  # It comes first if it was added later.
 
 
 class Lines(Records):
@@ -28,7 +29,7 @@ class Lines(Records):
 
     def stored(self, records: list[bytes], name: str) -> list[Any] | None:
         position = 1 if name.endswith("perplexity") else 2  # The columns have no names.
-        found = list(map(re.compile(_SCORE * position).match, records))
+        found = list(map(re.compile(_BUCKET + _SCORE * position).match, records))
         return [match[position] for match in found if match] if all(found) else None
 
     def annotate(self, records: list[bytes], keep: Flags, columns: Columns) -> bytes:

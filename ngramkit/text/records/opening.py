@@ -8,11 +8,11 @@ from dataclasses import replace
 from itertools import chain
 from typing import Any
 
-from ngramkit.errors import warn
+from ngramkit.errors import require, warn
 from ngramkit.system.format_names import Format, format_of
 from ngramkit.system.paths import is_regular, name_of
 from ngramkit.text.blocks import Block, peek
-from ngramkit.text.file_blocks import blocks_of_chunks, encoding_of, file_chunks
+from ngramkit.text.file_blocks import blocks_of_chunks, encoding_of, file_chunks, normal_name
 from ngramkit.text.records.interface import Records
 from ngramkit.text.records.json_lines import JsonLines
 from ngramkit.text.records.lines import Lines
@@ -24,6 +24,9 @@ from ngramkit.text.source import FORMATS, Source
 _OPENING_BYTES = 1 << 15  # How much of a file its format and its header are told from.
 _FORMAT_NAMES = {value: name for name, value in FORMATS.items()}
 _JSON_OBJECT = re.compile(rb'\s*\{\s*"[^"\n]*"\s*:.*(\}[ \t]*(\n|\Z)|[^\n]{1000}\Z)')
+_SCORED_LINES = re.compile(rb"(?:(?:\d+\.\d+|inf)(?:\t.*)?\n?)++")
+_CONLLU_COMMENTS = re.compile(rb"(# [\w. ]+=.*\n?|# new(doc|par)\n?)++")
+_TEXT_HEADER = re.compile(rb'(?i)(?=.*[,;\t])("?[\w.]*"?[,;\t])*"?text"?([,;\t]"?[\w.]*"?)*\n')
 _CONLLU_WORD = re.compile(rb"\s*(#.*\n)*1(-\d+)?(\t[^\t\n]+){9}(\n|\Z)")
 
 
@@ -53,7 +56,8 @@ def open_records(
         refuse_arpa(name, opening.data)
         if named not in FORMATS.values() or named is Format.TEXT:
             named = _format_by_content(opening, source, is_txt=named is Format.TEXT)
-        if named is Format.TEXT and not source.ids:
+        is_scored = _SCORED_LINES.fullmatch(opening.data.strip())
+        if named is Format.TEXT and not source.ids and not (is_scored and is_rewritten):
             warn_if_ids(opening)
 
     assert named
@@ -62,7 +66,7 @@ def open_records(
         case Format.JSON_LINES:
             return JsonLines(source, added), blocks
         case Format.CSV | Format.TSV:
-            is_plain_utf8 = codecs.lookup(source.codec).name == "utf-8"
+            is_plain_utf8 = normal_name(source.codec) == "utf-8"
             has_mark = start.startswith(codecs.BOM_UTF8) or not is_plain_utf8
             return Table.open(source, added, named, opening, blocks, has_mark)
         case Format.CONLLU:
@@ -73,7 +77,15 @@ def open_records(
 
 
 def warn_if_ids(block: Block) -> None:
-    """Warn if no line's first token repeats, and the lines are many or each such has a digit."""
+    """Warn if lines start with scores, or with tokens that never repeat and look like ids."""
+    if b"\t" in block.data[:100] and _SCORED_LINES.fullmatch(
+        block.data[:_OPENING_BYTES].rpartition(b"\n")[0]
+    ):
+        warn(
+            f"the lines of {block.source} start with scores, as filter writes them, and those are "
+            "read as words; --ids leaves out the first column"
+        )
+        return
     lines = [line.split(None, 1) for line in block.data[:_OPENING_BYTES].split(b"\n")]
     firsts = [words[0] for words in lines if len(words) == 2]
     if len(firsts) < 2 or 2 * len(firsts) < sum(map(bool, lines)) or len(set(firsts)) < len(firsts):
@@ -93,7 +105,8 @@ def _opening(blocks: Iterator[Block], eager: bool) -> tuple[Block, Iterator[Bloc
     for block in blocks:
         first_blocks.append(block)
         size += len(block.data) + 1
-        if size >= _OPENING_BYTES or eager:
+        # A pipe's first lines are enough, unless they are only the comments before a sentence.
+        if size >= _OPENING_BYTES or (eager and not _CONLLU_COMMENTS.fullmatch(block.data)):
             break
     data = b"\n".join(block.data[:_OPENING_BYTES] for block in first_blocks)
     if len(data) >= _OPENING_BYTES and b"\n" in data:
@@ -109,6 +122,8 @@ def _format_by_content(opening: Block, source: Source, *, is_txt: bool) -> Forma
         found = Format.JSON_LINES
     elif _CONLLU_WORD.match(opening.data):
         found = Format.CONLLU
+    elif header := _TEXT_HEADER.match(opening.data + b"\n"):
+        found = Format.TSV if b"\t" in header[0] else Format.CSV
 
     if source.field is None:
         if is_txt and found is not Format.TEXT:
@@ -131,7 +146,12 @@ def _format_by_content(opening: Block, source: Source, *, is_txt: bool) -> Forma
 
 def _rewind_if_just_written(file: Any) -> None:
     """A temporary file is often passed at its end, straight after it has been written."""
-    if isinstance(file, str | os.PathLike) or not (file.writable() and is_regular(file)):
+    if isinstance(file, str | os.PathLike):
+        return
+    require(
+        file.readable(), f"{name_of(file)} is open only for writing; flush it, and pass its name"
+    )
+    if not (file.writable() and is_regular(file)):
         return
     try:
         position = file.tell()

@@ -139,7 +139,8 @@ class Parquet(Records):
                 parquet = optional("pyarrow.parquet", "parquet")
                 writer = parquet.ParquetWriter(file, table.schema, compression=self.compression)
                 writers.append(stack.enter_context(writer))
-            require(table.schema.equals(writers[0].schema), "the inputs' columns differ")
+            if not table.schema.equals(writers[0].schema):
+                table = _with_schema(table, writers[0].schema)
             if len(table):
                 writers[0].write_batch(table)
 
@@ -176,6 +177,18 @@ def _reader(file: IO[bytes], name: str) -> Iterator[Any]:
         yield parquet.ParquetFile(file, buffer_size=1 << 20, pre_buffer=False)
     except (_arrow().ArrowException, OSError, NgramError) as error:
         raise NgramError(f"{name}: {error}") from None
+
+
+def _with_schema(table: Any, schema: Any) -> Any:
+    """A shard in which a column has only nulls gives that column no type."""
+    ours = {f"{field.name} ({field.type})" for field in table.schema if str(field.type) != "null"}
+    differing = sorted(ours - {f"{field.name} ({field.type})" for field in schema})
+    require(
+        table.schema.names == schema.names and not differing,
+        f"the inputs' columns differ: {', '.join(differing or table.schema.names):.200} in a later "
+        "one; use --output-dir",
+    )
+    return table.cast(schema)
 
 
 def _nested_names(fields: Any) -> dict[str, Any]:

@@ -77,7 +77,8 @@ class Table(Records):
             repeats_header = has_header and len(names) > 1 and row.cells == first.cells
             return row.line >= first.line + has_header and not repeats_header
 
-        batches = RowReader(blocks, delimiter).batches()
+        # With one column, a blank line is a row with an empty cell.
+        batches = RowReader(blocks, delimiter).batches(with_blank=delimiter == _NO_DELIMITER)
         return table, (list(filter(is_data, batch)) for batch in batches)
 
     def parse(self, batch: list[Row]) -> Parsed:
@@ -150,7 +151,7 @@ def find_first_row(
 ) -> tuple[str, Row] | None:
     """The delimiter and the first row of a table that has this field, or None if none has."""
     number = column_number(field)
-    candidates = []
+    candidates: list[tuple[float, str, Row]] = []
     for delimiter in _DELIMITERS[named]:
         rows = _opening_rows(opening, delimiter)
         if number:
@@ -159,7 +160,8 @@ def find_first_row(
             for width, count in widths.most_common(1):
                 if 2 * count > len(rows):
                     first = next(row for row in rows if len(row.cells) == width)
-                    candidates.append((-count, delimiter, first))
+                    # A tie goes against the comma, which texts and numbers are full of.
+                    candidates.append((-count + (delimiter == ",") / 2, delimiter, first))
         elif header := _header(rows, field or "text"):
             is_one_column = len(header.cells) == 1
             candidates.append((header.line, _NO_DELIMITER if is_one_column else delimiter, header))
@@ -170,13 +172,12 @@ def find_first_row(
 
 
 def _header(rows: list[Row], field: str | int) -> Row | None:
-    """The row that names the field, if the rows above it are narrower, as a title is."""
-    widest = 0
+    """The row that names the field. Any rows above must be a title, with text only at the left."""
     for row in rows:
-        width = sum(bool(cell.strip()) for cell in row.cells)
-        if width > widest and find_column(row.cells, field) is not None:
-            return row
-        widest = max(widest, width)
+        if find_column(row.cells, field) is not None:
+            return row if row is rows[0] or len(row.cells) > 1 else None
+        if "".join(row.cells[1:]).strip() and not row.raw.startswith("sep="):
+            break
     return None
 
 
@@ -187,14 +188,20 @@ def _no_header(opening: Block, named: Format) -> tuple[str, Row]:
 
 
 def _looks_like_header(opening: Block, delimiter: str, source: Source) -> bool:
-    """Whether the first row is names above a column of longer texts, or calls that `text`."""
+    """Whether the first row calls the column `text`, or is names above numbers or longer texts."""
     column = (column_number(source.field) or 1) - 1
     first, *others = _opening_rows(opening, delimiter) or [Row(1, "", [])]
     if _cell(first, column).strip().casefold() == "text":
         return True
+    if not others or any(re.match(r"\s*[-+]?\d", cell) for cell in first.cells):
+        return False
+    above_numbers = any(
+        all(re.fullmatch(r"\s*[-+]?[\d.,]+\s*", _cell(row, at)) for row in others)
+        for at in range(len(first.cells))
+    )
     are_names = all(re.fullmatch(r"([^\W\d]+\d?)?", cell.strip()) for cell in first.cells)
-    are_texts = [len(_cell(row, column).split()) > 1 for row in others]
-    if are_names and are_texts and all(are_texts):
+    above_texts = 2 * sum(len(_cell(row, column).split()) > 1 for row in others) > len(others)
+    if above_numbers or (are_names and above_texts):
         warn(f"{source.text}: its first row, {first.raw!r:.60}, is taken to be a header")
         return True
     return False

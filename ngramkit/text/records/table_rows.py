@@ -1,6 +1,7 @@
 """Splitting the lines of a CSV or TSV file into rows of cells."""
 
 import importlib.util
+import re
 from collections import deque
 from collections.abc import Iterable, Iterator
 from functools import cache
@@ -30,18 +31,17 @@ class RowReader:
         self._line_number = 1
         self._width = 0  # The number of cells in the last row.
 
-    def batches(self) -> Iterator[list[Row]]:
-        """The rows, about a block at a time. Blank lines are skipped."""
+    def batches(self, *, with_blank: bool = False) -> Iterator[list[Row]]:
+        """The rows, about a block at a time. Blank lines are skipped, unless `with_blank`."""
         while self._has_line():
             batch = self._a_row_per_line()
             last_line = self._line_number + len(self._lines) - 1
             while self._line_number <= last_line:
                 row = self._next_row()
                 self._line_number += 1 + row.raw.count("\n")
-                if row.raw.strip(" "):
-                    batch.append(row)
-                    self._width = len(row.cells)
-            yield batch
+                batch.append(row)
+                self._width = len(row.cells) if row.raw.strip(" ") else self._width
+            yield batch if with_blank else [row for row in batch if row.raw.strip(" ")]
 
     def _a_row_per_line(self) -> list[Row]:
         """The fast path: all the waiting lines, if each is a whole row, or else none."""
@@ -52,10 +52,10 @@ class RowReader:
         if len(cells) < len(self._lines):
             return []
         rows = map(Row._make, zip(count(self._line_number), self._lines, cells, repeat("")))
-        batch = [row for row in rows if row.raw.strip(" ")]
+        batch = list(rows)
         self._line_number += len(cells)
         self._lines.clear()
-        self._width = len(batch[-1].cells) if batch else self._width
+        self._width = len(cells[-1]) or self._width
         return batch
 
     def _reader(self, lines: Iterable[str]) -> Any:
@@ -97,6 +97,8 @@ class RowReader:
         """
         if self._is_csv or self._width < 2 or len(lines) > 1:
             return False
+        if self._lines[0].count('"') % 2 and re.search(r'"(\t|\Z)', self._lines[0]):
+            return False  # The next line closes it.
         return all(
             line.count(self._delimiter) + 1 == self._width for line in (*lines, self._lines[0])
         )

@@ -18,6 +18,7 @@ from ngramkit.text.languages import language_code, lower_case
 from ngramkit.text.tokenizers.gutenberg import books_of_documents, books_only
 from ngramkit.text.tokenizers.sentence_ends import OPENING, SentenceFinder, lines_are_sentences
 from ngramkit.text.tokenizers.tokenizer import MARKER, Tokenizer
+from ngramkit.text.unicode_patterns import CHINESE_OR_JAPANESE, UNSPACED, unicode_pattern
 
 # Typographic quotes, dashes and invisible characters, and their plain forms.
 _REPLACEMENTS = {
@@ -230,12 +231,21 @@ def _in_processes(
     yield from pool(map(delayed(function), items))
 
 
-def looks_like_prose(block: Block) -> bool:
-    """Whether sentences often end in mid-line, with their full stops still attached."""
-    sample = block.data[:20_000].decode(errors="ignore")
-    starts = re.findall(r"[^\W\d_]{4}[.!?][\"'\u201d]? +[\"'\u201c]?(\w)|\u3002\w", sample)
-    breaks = sum(not letter or letter.isupper() for letter in starts)
-    return breaks >= 5 and breaks > len(sample.split()) / 200
+def looks_like_prose(block: Block, *, line_ends_too: bool = False) -> bool:
+    """Whether sentences often end in mid-line, with their stops still attached.
+
+    With `line_ends_too`, so does a text of one untokenized sentence per line.
+    """
+    sample = block.data[: 200_000 if line_ends_too else 20_000].decode(errors="ignore")
+    closer, opener = "[\"'\u201d\u201c\u00ab\u00bb]?", "[\"'\u201c\u201e\u00ab\u00bb]?"
+    space = r"\s+" if line_ends_too else " +"
+    other_stops = "\u3002\u0964\u06d4\u0589\u1362"
+    last_letters = r"[^\W\d_]" * (2 if line_ends_too else 4)  # So as not to count abbreviations.
+    starts = re.findall(
+        rf"{last_letters}[.!?]{closer}{space}{opener}(\w)|\S[{other_stops}]\s?\w", sample
+    )
+    breaks = sum(not letter.islower() and not letter.isdigit() for letter in starts)
+    return breaks >= (2 if line_ends_too else 5) and breaks > len(sample.split()) / 200
 
 
 def _normalise(text: str) -> str:
@@ -250,8 +260,7 @@ def _normalise(text: str) -> str:
 def _token_pattern(keep_punctuation: bool, is_ascii: bool, word_rules: int) -> Any:
     """The pattern of one token. For ASCII, `re` finds the same as `regex` in half the time."""
     # Scripts that put no spaces between words get one token per character.
-    thai_and_its_like = r"[\p{Line_Break=SA}&&\p{L}]" if word_rules > 1 else ""
-    unspaced = rf"[\p{{Han}}\p{{Hiragana}}\p{{Katakana}}\u30fc{thai_and_its_like}]"
+    unspaced = UNSPACED if word_rules > 1 else CHINESE_OR_JAPANESE
     letter = "[a-zA-Z0-9]" if is_ascii else rf"[[\p{{L}}\p{{N}}\p{{M}}\u200c\u200d]--{unspaced}]"
     start = "" if is_ascii else r"(?=[\p{L}\p{N}])"  # Emoji have marks and joiners too.
     word = rf"{start}{letter}+(?:(?:['-]|(?<=\d)[.,](?=\d)){letter}+)*"
@@ -261,8 +270,4 @@ def _token_pattern(keep_punctuation: bool, is_ascii: bool, word_rules: int) -> A
     if keep_punctuation:
         alternatives.append(r"\.{3}|--|\S")
     pattern = "|".join(alternatives)
-    if is_ascii:
-        return re.compile(pattern)
-    import regex
-
-    return regex.compile(pattern, regex.VERSION1)
+    return re.compile(pattern) if is_ascii else unicode_pattern(pattern)

@@ -12,6 +12,8 @@ from functools import cache, lru_cache
 from itertools import accumulate
 from typing import Any
 
+from ngramkit.text.unicode_patterns import CHINESE_OR_JAPANESE, unicode_pattern
+
 ENGLISH_ABBREVIATIONS = """
 mr mrs ms messrs mme mlle dr prof rev hon st sr jr esq capt col gen lt lieut sgt maj gov sen mt
 vs cf viz e.g i.e a.m p.m u.s u.k ph.d vol vols ch pp inc ltd co corp dept approx
@@ -22,7 +24,10 @@ OPENING = 1 << 16  # A document's first characters, which decide whether its lin
 _PARAGRAPH_END = re.compile(r"\n\s*\n")
 _LINE_END = re.compile(r"\n\s*")
 _CLOSER = r"""["')\]}]|\s*[\u300d\u300f\uff09]"""  # A CJK bracket may have been wrapped.
-_ASCII_STOP = re.compile(r"""[.!?]["')\]]*(?!\S)""")
+_NOT_ABBREVIATION = "".join(
+    rf"(?<!\b{re.escape(word)}\.)" for word in ENGLISH_ABBREVIATIONS.split()
+)
+_ASCII_STOP = re.compile(rf"""[.!?](?=["')\]]*(?!\S)){_NOT_ABBREVIATION}""", re.IGNORECASE)
 # sentencex would keep a quotation or a bracket whole, so it is not shown them.
 _QUOTE_OR_BRACKET = re.compile(r"""["()\[\]{}`\u2039\u203a]|(?<!\w)'|'(?!\w)|--""")
 
@@ -90,6 +95,8 @@ def _confirmed(spans: list[Span], text: str, language: str) -> list[Span]:
     import sentencex
 
     shown = _QUOTE_OR_BRACKET.sub(lambda match: " " * len(match[0]), text).replace("\n", " ")
+    if shown.islower():  # sentencex would take each full stop before a small letter for no end.
+        shown = re.sub(r"(?<=\. )\w", lambda match: match[0].upper()[0], shown)
     segments = sentencex.segment(language, shown)
     starts = accumulate(map(len, segments), initial=0)
     ends = {start + len(segment.rstrip()) for start, segment in zip(starts, segments, strict=False)}
@@ -106,15 +113,13 @@ def _confirmed(spans: list[Span], text: str, language: str) -> list[Span]:
 @cache
 def _other_stop(language: str | None) -> Any:
     """The stops that Punkt does not know, with any closing marks. No space need follow them."""
-    import regex
-
     # Unicode's sentence terminals, less Burmese's comma and the leader dot, plus Tibetan's stop.
     stop = r"[[\p{Sentence_Terminal}\u0f0d\u0f0e]--[.!?\u104a\u2024]]"
     question = r"|;(?!\S)" if language == "el" else ""
+    unspaced = rf"|[.!?](?<={CHINESE_OR_JAPANESE}.)(?={CHINESE_OR_JAPANESE})"
     decimal_point = r"(?<=\d)\uff0e\d"
-    return regex.compile(
-        rf"(?:(?={stop})(?!{decimal_point}){stop}{question})(?:{stop}|{_CLOSER})*",
-        regex.VERSION1,
+    return unicode_pattern(
+        rf"(?:(?={stop})(?!{decimal_point}){stop}{question}{unspaced})(?:{stop}|{_CLOSER})*",
     )
 
 
