@@ -31,6 +31,7 @@ SECTIONS = {
         "ngramkit.Mixture": "fit",
         "ngramkit.mix": "",
         "ngramkit.prune": "",
+        "ngramkit.pack": "",
         "ngramkit.Histories": "back",
         "ngramkit.TokenScores": "",
         "ngramkit.models.decoder.Decoder": "step step_id steps distributions",

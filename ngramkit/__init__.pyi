@@ -26,5 +26,6 @@ from .text.source import Source as Source
 from .text.tokenizers.prose import Prose as Prose
 from .text.tokenizers.subword_training import Subwords as Subwords
 from .transforms.mixing import mix as mix
+from .transforms.packing import pack as pack
 from .transforms.pruning import prune as prune
 from .tuning.recipe import tune as tune

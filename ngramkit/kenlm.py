@@ -12,8 +12,9 @@ from typing import Any, NamedTuple
 
 from ngramkit.errors import NgramError
 from ngramkit.formats.ngk import ngk_path
-from ngramkit.loading import load, load_arpa
+from ngramkit.loading import load, load_exported
 from ngramkit.models.decoder import Decoder
+from ngramkit.models.ngram_model import NgramModel
 from ngramkit.text.tokenizers.tokenizer import END, Whitespace
 from ngramkit.text.vocabulary import Vocabulary
 
@@ -95,7 +96,7 @@ class Model:
     As in KenLM, text is a string or bytes, and is split on white space.
 
     Args:
-        path: An ARPA or `.ngk` file. KenLM's binary files cannot be read.
+        path: An ARPA file, a KenLM binary or an `.ngk` file.
         config: A `Config`, which has no effect.
 
     Examples:
@@ -114,7 +115,7 @@ class Model:
             if ngk_path(name):
                 self._model = load(name)
             else:
-                self._model = load_arpa(name, Whitespace(), any_bytes=True)
+                self._model = load_exported(name, Whitespace(), any_bytes=True)
         except NgramError as error:
             raise OSError(f"Cannot read model: {error}") from error
         self.order = self._model.order
@@ -143,10 +144,8 @@ class Model:
             -1.16
         """
         data = sentence.encode() if isinstance(sentence, str) else _as_bytes(sentence)
-        # KenLM scores <s>, </s> and any bytes as ordinary words. The fast path treats those markers
-        # and the byte 0xFF specially, so such a sentence is scored one word at a time.
-        if data.find(b"s>") >= 0 or 0xFF in data:
-            return sum(log10 for log10, _, _ in Model.full_scores(self, data, bos, eos))
+        if _needs_steps(data):
+            return sum(log10 for log10, _, _ in self._stepwise(data, bos, eos))
         return self._model.log10prob_of_bytes(data, True, bos, eos)
 
     def perplexity(self, sentence: Text) -> float:
@@ -192,14 +191,10 @@ class Model:
             >>> [(length, oov) for log10, length, oov in model.full_scores("a z")]
             [(2, False), (1, True), (1, False)]
         """
-        state = self._model.decoder.start if bos else Decoder.empty
-        words = _words(sentence)
-        if eos:
-            words.append(END)
-        for word in words:
-            index = self._ids[word]
-            log10, state, length = self._step(state, index)
-            yield log10, length, index == self._unknown
+        data = sentence.encode() if isinstance(sentence, str) else _as_bytes(sentence)
+        if _needs_steps(data) or not isinstance(self._model, NgramModel):
+            return self._stepwise(data, bos, eos)
+        return iter(self._model.word_scorer(data, bool(bos), bool(eos)))
 
     def BeginSentenceWrite(self, state: State) -> None:
         """Set a state to the start of a sentence, just after `<s>`.
@@ -289,6 +284,13 @@ class Model:
     def __contains__(self, word: Text) -> bool:
         return self._ids[word] != self._unknown
 
+    def _stepwise(self, data: bytes, bos: bool, eos: bool) -> Iterator[tuple[float, int, bool]]:
+        state = self._model.decoder.start if bos else Decoder.empty
+        for word in [*_words(data), END] if eos else _words(data):
+            index = self._ids[word]
+            log10, state, length = self._step(state, index)
+            yield log10, length, index == self._unknown
+
     def _first_step(self, state: int, word: int) -> tuple[float, int, int]:
         """Build the decoder, which `score` rarely needs. Later steps call it directly."""
         self._step = self._model.decoder.advance
@@ -316,6 +318,11 @@ class _Ids(dict[Text, int]):
         if not isinstance(word, str):
             word = _as_bytes(word).decode(errors="surrogateescape")
         return self.get(word, self._vocabulary.unknown)
+
+
+def _needs_steps(data: bytes) -> bool:
+    """KenLM scores <s>, </s> and the byte 0xFF as it does any word, and the fast paths do not."""
+    return data.find(b"s>") >= 0 or 0xFF in data
 
 
 def _words(sentence: Text) -> list[str]:

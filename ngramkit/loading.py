@@ -1,16 +1,20 @@
 """`load`: open a saved model, whatever its format and kind."""
 
-import os
 import re
 from typing import Any
 
-from ngramkit.errors import NgramError, require, warn
+from ngramkit.engine.layouts.probing import Probing
+from ngramkit.errors import NgramError, warn
 from ngramkit.formats.arpa.reader import read_arpa
+from ngramkit.formats.kenlm_binary.header import Words
+from ngramkit.formats.kenlm_binary.reader import is_kenlm_binary, read_kenlm
 from ngramkit.formats.ngk import Contents, ngk_path, read_ngk
 from ngramkit.models.language_model import LanguageModel
 from ngramkit.models.mixture import Mixture
 from ngramkit.models.ngram_model import NgramModel
-from ngramkit.system.paths import File, first_bytes, is_regular, name_of
+from ngramkit.models.packed_model import PackedModel
+from ngramkit.models.probing_model import ProbingModel
+from ngramkit.system.paths import File, name_of
 from ngramkit.text.tokenizers.character import SPACE
 from ngramkit.text.tokenizers.tokenizer import Tokenizer, Whitespace
 from ngramkit.text.tokenizers.tokenizer_names import (
@@ -20,7 +24,6 @@ from ngramkit.text.tokenizers.tokenizer_names import (
 )
 from ngramkit.tuning import CacheModel, GatedMixture, ViewModel
 
-_KENLM_BINARY_MAGIC = b"mmap lm "
 # A token that starts as those of the character, SentencePiece and WordPiece tokenizers can.
 _SUBWORD_TOKEN = re.compile(f"(^|\0)({SPACE}|##[a-z])".encode())
 
@@ -38,9 +41,9 @@ def load(
     """Open a saved model.
 
     Args:
-        path: An `.ngk` file, or an ARPA file, which may be compressed.
-        tokenizer: For ARPA, which holds no tokenizer, and for a model that was made with your own
-            function. The default for ARPA is `"whitespace"`.
+        path: An `.ngk` file; or an ARPA file or a KenLM binary, which may be compressed.
+        tokenizer: For ARPA and KenLM, which hold no tokenizer, and for a model that was made with
+            your own function. The default for ARPA is `"whitespace"`.
         normalize: For ARPA, how its text was normalised, as for `NgramCounter`.
         language: For ARPA, the language that its text was tokenized for.
         unk: How an ARPA file spells the unknown word, if that is neither `<unk>` nor `<UNK>`.
@@ -48,7 +51,7 @@ def load(
         verify: Whether to check an `.ngk` file's checksum.
 
     Returns:
-        The kind of model that was saved. An ARPA file gives an `NgramModel`.
+        The kind of model that was saved. ARPA and KenLM give an `NgramModel`.
 
     Examples:
         >>> import ngramkit as nk
@@ -61,35 +64,39 @@ def load(
     if local := ngk_path(path):
         with read_ngk(local, verify=verify) as contents:
             return _restore(contents, contents.tokenizer(given))
-    model = load_arpa(path, given or Whitespace(), unk=unk, encoding=encoding)
+    model = load_exported(path, given or Whitespace(), unk=unk, encoding=encoding)
     if not tokenizer and _SUBWORD_TOKEN.search(model.vocabulary.spellings):
         warn(
-            f"{name_of(path)} seems to have characters or subwords for tokens, and ARPA holds no "
+            f"{name_of(path)} seems to have characters or subwords for tokens, and it holds no "
             "tokenizer; give its --tokenizer, or whitespace if the text is already split"
         )
     return model
 
 
-def load_arpa(file: File, tokenizer: Tokenizer, **options: Any) -> NgramModel:
-    """Read an ARPA file as a model. The options are those of `read_arpa`."""
-    if isinstance(file, str | os.PathLike) and is_regular(file):
-        require(
-            not first_bytes(file).startswith(_KENLM_BINARY_MAGIC),
-            f"{name_of(file)} is a KenLM binary, which only KenLM reads; bring the ARPA it was "
-            "built from",
-        )
-    vocabulary, tables = read_arpa(file, **options)
+def load_exported(
+    file: File,
+    tokenizer: Tokenizer,
+    *,
+    unk: str | None = None,
+    encoding: str = "utf-8",
+    any_bytes: bool = False,
+) -> NgramModel:
+    """Read an ARPA file or a KenLM binary. With `any_bytes`, its words need not be text."""
+    settings: dict[str, Any] = {"smoothing": "from ARPA", "is_distribution": True}
+    if is_kenlm_binary(file):
+        vocabulary, layout, sizes = read_kenlm(file, Words(None if any_bytes else encoding, unk))
+        settings["smoothing"] = "from KenLM"
+    else:
+        vocabulary, layout = read_arpa(file, encoding, unk, any_bytes=any_bytes)
     if vocabulary.is_closed:
         warn(
             f"{name_of(file)} has a closed vocabulary, with no <unk>; unknown words get "
             "log10 p = -100 (if it spells the unknown word another way, give that as --unk)"
         )
-    settings = {
-        "smoothing": "from ARPA",
-        "is_distribution": True,
-        "closed_vocabulary": vocabulary.is_closed,
-    }
-    return NgramModel.from_tables(vocabulary, tokenizer, tables, settings)
+    settings["closed_vocabulary"] = vocabulary.is_closed
+    if isinstance(layout, Probing):
+        return ProbingModel.from_tables(vocabulary, tokenizer, layout, settings | {"ngrams": sizes})
+    return NgramModel.from_tables(vocabulary, tokenizer, layout, settings)
 
 
 def _restore(contents: Contents, tokenizer: Tokenizer) -> LanguageModel:
@@ -97,6 +104,8 @@ def _restore(contents: Contents, tokenizer: Tokenizer) -> LanguageModel:
     match contents.field("kind", str):
         case "ngram":
             return NgramModel.from_contents(contents, tokenizer)
+        case "packed":
+            return PackedModel.from_contents(contents, tokenizer)
         case "mixture":
             parts = [_restore(part, tokenizer) for part in contents.parts()]
             return Mixture(parts, contents.field("weights", list[float]))

@@ -38,7 +38,7 @@ class Command(click.Command):
         """`--prune 0 0 1` is `--prune 0,0,1`, as click has no options of varying length."""
         joined: list[str] = []
         for argument in args:
-            continues = len(joined) > 1 and joined[-2] in ("--prune", "--weights")
+            continues = len(joined) > 1 and joined[-2] in ("--prune", "--weights", "--bits")
             if continues and re.fullmatch(r"-?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", argument):
                 joined[-1] += f",{argument}"
             else:

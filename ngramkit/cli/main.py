@@ -39,6 +39,7 @@ SECTIONS = {
         train_commands.tune,
         transform_commands.mix,
         transform_commands.prune,
+        transform_commands.pack,
         transform_commands.convert,
     ],
     "Use models for other jobs": [

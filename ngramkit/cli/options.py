@@ -44,6 +44,7 @@ class _Count(click.ParamType):  # type: ignore[type-arg, unused-ignore]
 
     def convert(self, value: Any, param: Any, ctx: Any) -> int:
         text = re.sub(r"(?<=\d)[,_](?=\d{3}(?!\d))", "", str(value).strip().lower())
+        text = re.sub(r"(?<=[kmg])b$", "", text)  # A size in bytes may be written as 50MB.
         scale = {"k": 10**3, "m": 10**6, "g": 10**9, "b": 10**9}.get(text[-1:], 1)
         if re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)(e\+?\d\d?|[kmgb])?", text):
             number = Decimal(text.rstrip("kmgb")) * scale
@@ -103,12 +104,19 @@ counting: Callable[[Any], Any] = together(
     reading,
 )
 
+bits = click.option(
+    "--bits", metavar="P [W]", help="Quantise probabilities to P bits, and weights to W or P."
+)
+memory = click.option(
+    "--memory", metavar="SIZE", help="Such as 2G.  [default: most of what is free]"
+)
+temp_dir = click.option(
+    "--temp-dir",
+    type=click.Path(exists=True, file_okay=False, writable=True),
+    help="For temporary files. A cluster's workers must all reach it.",
+)
 cluster: Callable[[Any], Any] = together(
-    click.option(
-        "--temp-dir",
-        type=click.Path(exists=True, file_okay=False, writable=True),
-        help="For temporary files. A cluster's workers must all reach it.",
-    ),
+    temp_dir,
     click.option("--scheduler", metavar="ADDRESS", help="Work on this Dask cluster."),
 )
 
@@ -214,6 +222,14 @@ def take_tokenizer(options: dict[str, Any], default: str | None = None) -> "Toke
     if not (name or normalize or language):
         return None
     return choose_tokenizer(name or "whitespace", normalize, language)
+
+
+def take_bits(text: str | None, output: str) -> tuple[int, int] | None:
+    """The widths that --bits gives, for a packed model that is to be saved under this name."""
+    from ngramkit.transforms.packing import checked_bits
+
+    require(model_format(output) is Format.NGK, "a packed model is saved as .ngk")
+    return checked_bits(number_list(text) if text else None)
 
 
 def number_list(text: str) -> list[Any]:

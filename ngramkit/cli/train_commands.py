@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+import ngramkit as nk
 from ngramkit.cli import options, terminal, texts
 from ngramkit.cli.command import FILES, TEXT, command, each_file, file_named, together
 from ngramkit.errors import require, warn
@@ -22,7 +23,7 @@ sources = together(
         help="A count file or saved counter, to add to the texts or use instead. May be repeated.",
     ),
     click.option("--encoding-counts", default="utf-8", help="Of the count files."),
-    click.option("--memory", metavar="SIZE", help="Such as 2G.  [default: most of what is free]"),
+    options.memory,
     options.cluster,
 )
 
@@ -36,6 +37,8 @@ sources = together(
 @click.option(
     "--no-unk", is_flag=True, help="Make a closed model, which sums to one without <unk>."
 )
+@click.option("--pack", is_flag=True, help="Save it packed, which is smaller and scores faster.")
+@options.bits
 @sources
 @options.counting
 def train(
@@ -44,6 +47,8 @@ def train(
     param: tuple[str, ...],
     dev: str | None,
     prune: str | None,
+    pack: bool,
+    bits: str | None,
     **counting: Any,
 ) -> None:
     """Fit a model on texts.
@@ -76,11 +81,12 @@ def train(
     pairs = (pair.split("=", 1) for pair in param)
     method = choose_smoothing(smoothing, **{name: options.numbers(value) for name, value in pairs})
     thresholds = options.number_list(prune) if prune else []
-    if model_format(output) is Format.ARPA and counting["order"] != 1 and not counting["counts"]:
+    widths = options.take_bits(bits, output) if pack or bits else None
+    if model_format(output) is not Format.NGK and counting["order"] != 1 and not counting["counts"]:
         require_arpa_can_hold(method.rule().is_arpas, smoothing)
     held_out, encoding = texts.source(dev) if dev else None, counting["encoding"]
     model = NgramModel(_count(counting), method, dev=held_out, prune=thresholds, encoding=encoding)
-    model.save(output)
+    (nk.pack(model, bits=widths) if pack or bits else model).save(output)
 
 
 @command()

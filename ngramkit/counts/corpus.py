@@ -30,7 +30,7 @@ class Corpus:
         unk: The unknown word's spelling, True for the text's own, or False for a closed vocabulary.
         encoding: The encoding of the text's files and the vocabulary's.
         workspace: The memory budget, temporary folder and Dask client to work with.
-        advise: Whether to warn if the text looks like running prose, but is read as lines.
+        purpose: What the text is for, as an error says it. Only training gets advice on tokenizers.
 
     Examples:
         >>> from ngramkit.tuning import Corpus
@@ -51,7 +51,7 @@ class Corpus:
         unk: Unk = True,
         encoding: str = "utf-8",
         workspace: Workspace | None = None,
-        advise: bool = True,
+        purpose: str = "train on",
     ) -> None:
         self.tokenizer = chosen = choose_tokenizer(tokenizer, normalize, language)
         self.rule = WordRule.of(min_count, max_vocabulary, vocabulary, unk, encoding, chosen)
@@ -64,7 +64,11 @@ class Corpus:
         else:
             blocks = tokenized_blocks(text, chosen, encoding, workspace)
         first_blocks = list(islice(blocks, 2))
-        if advise and chosen.splitter == Whitespace() and any(map(looks_like_prose, first_blocks)):
+        if (
+            purpose == "train on"
+            and chosen.splitter == Whitespace()
+            and any(map(looks_like_prose, first_blocks))
+        ):
             warn(
                 f"{first_blocks[0].source} looks like running prose, but is being read as one "
                 'sentence per line; consider --tokenizer prose (tokenizer="prose" in Python)'
@@ -78,7 +82,7 @@ class Corpus:
             chain(first_blocks, blocks), self.rule, workspace
         )
         name = first_blocks[0].source if first_blocks else name_of(Source.of(text).text)
-        require(len(self.stream), f"there is nothing to train on: {name} has no words")
+        require(len(self.stream), f"there is nothing to {purpose}: {name} has no words")
 
     def require_open(self) -> None:
         """Refuse a closed vocabulary, for the models that need `<unk>`."""

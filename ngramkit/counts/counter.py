@@ -32,7 +32,7 @@ from ngramkit.system.notebook import html_table
 from ngramkit.system.output import replacing
 from ngramkit.system.paths import File, FilePath, expand
 from ngramkit.text.source import Text
-from ngramkit.text.tokenizers.tokenizer import UNKNOWN, Tokenizer, Whitespace
+from ngramkit.text.tokenizers.tokenizer import BEGIN, UNKNOWN, Tokenizer, Whitespace
 from ngramkit.text.tokenizers.tokenizer_names import (
     Steps,
     TokenizerLike,
@@ -220,9 +220,11 @@ class NgramCounter:
             >>> nk.NgramCounter(["a b", "a c", "b c"], order=2).table("a b c").values.tolist()
             [[0, 1, 1], [0, 0, 1], [0, 0, 0]]
         """
-        return grid(
-            words, contexts, lambda word, context: self[[*self._context_tokens(context), word]]
-        )
+
+        def count(word: str, context: Key) -> int:
+            return 0 if word == BEGIN else self[[*self._context_tokens(context), word]]
+
+        return grid(words, contexts, count)
 
     def good_turing(self, order: int = 1) -> "pd.DataFrame":
         """The counts of counts, and Turing's adjusted counts `r* = (r + 1) n_(r+1) / n_r`.

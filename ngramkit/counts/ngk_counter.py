@@ -29,9 +29,14 @@ def write_counter(
         max_vocabulary=rule.max_vocabulary,
         vocabulary=rule.vocabulary is not None,
     )
-    description = {"kind": "counter", "tokenizer": tokenizer.settings(), "rule": saved_rule}
+    description = {"kind": "counter", "rule": saved_rule}
     trie, values = counts
-    write_ngk(path, Contents.of(vocabulary, description, **trie._asdict(), counts=values))
+    write_ngk(
+        path,
+        Contents.of(vocabulary, description, **trie._asdict(), counts=values).with_tokenizer(
+            tokenizer
+        ),
+    )
 
 
 def read_counter(

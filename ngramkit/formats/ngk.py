@@ -23,12 +23,20 @@ from ngramkit.system.format_names import Format, checked_format
 from ngramkit.system.output import replacing
 from ngramkit.system.paths import File, FilePath, first_bytes, is_url, localised, name_of
 from ngramkit.text.tokenizers.tokenizer import UNKNOWN, Tokenizer
-from ngramkit.text.tokenizers.tokenizer_names import restore_tokenizer
+from ngramkit.text.tokenizers.tokenizer_names import restore_tokenizer, saved_settings
 from ngramkit.text.vocabulary import MARKERS, Vocabulary, require_unk_spelling
 
-VERSION = 1
+VERSION = 2  # It adds the kind "packed". A file with none stays in version 1.
 _HEADER_START = b'{"__metadata__":{"ngramkit":'
-_DTYPES = {"U8": "u1", "I32": "<i4", "U32": "<u4", "I64": "<i8", "F32": "<f4", "F64": "<f8"}
+_DTYPES = {
+    "U8": "u1",
+    "U16": "<u2",
+    "I32": "<i4",
+    "U32": "<u4",
+    "I64": "<i8",
+    "F32": "<f4",
+    "F64": "<f8",
+}
 _CHECKSUM_BYTES = 8
 _CHUNK = 1 << 22
 
@@ -103,9 +111,16 @@ class Contents(NamedTuple):
 
     def tokenizer(self, given: Tokenizer | None) -> Tokenizer:
         """The saved tokenizer. If one is given too, it must match."""
-        vocabularies = [array for name, array in self.arrays.items() if name.endswith("vocabulary")]
-        spellings = (array.tobytes() for array in vocabularies)
-        return restore_tokenizer(self.field("tokenizer", dict[str, Any]), given, spellings)
+        return restore_tokenizer(self.field("tokenizer", dict[str, Any]), given, self._spellings())
+
+    def with_tokenizer(self, tokenizer: Tokenizer) -> "Contents":
+        settings = saved_settings(tokenizer, self._spellings())
+        return Contents({**self.description, "tokenizer": settings}, self.arrays)
+
+    def _spellings(self) -> Iterator[bytes]:
+        return (
+            array.tobytes() for name, array in self.arrays.items() if name.endswith("vocabulary")
+        )
 
     def trie(self, vocabulary: Vocabulary) -> Trie:
         """The trie. Kernels do not check bounds, so this checks whatever their indexing needs."""
@@ -146,10 +161,15 @@ def _is_ngk(head: bytes) -> bool:
     return head[8:].startswith(_HEADER_START)
 
 
+def _has_packed(description: dict[str, Any]) -> bool:
+    return description["kind"] == "packed" or any(map(_has_packed, description.get("parts", [])))
+
+
 def write_ngk(path: FilePath, contents: Contents) -> None:
     # Wider items go first, which keeps every array aligned with no padding between them.
     arrays = dict(sorted(contents.arrays.items(), key=lambda item: (-item[1].itemsize, item[0])))
-    description = json.dumps({"version": VERSION, **contents.description}, sort_keys=True)
+    version = VERSION if _has_packed(contents.description) else 1
+    description = json.dumps({"version": version, **contents.description}, sort_keys=True)
     header: dict[str, Any] = {"__metadata__": {"ngramkit": description}}
     names = {np.dtype(code): name for name, code in _DTYPES.items()}
     end = 0

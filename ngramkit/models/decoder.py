@@ -6,8 +6,9 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from ngramkit.engine.array_types import Bytes, Floats, Ids, Integers, frozen, index_type, slices
+from ngramkit.engine.array_types import Bytes, Floats, Ids, Integers, slices
 from ngramkit.engine.compiling.binding import bind
+from ngramkit.engine.layouts.packed import Packed
 from ngramkit.engine.layouts.trie_tables import Tables
 from ngramkit.engine.log_values import LOG_ZERO
 from ngramkit.engine.markers import NO_CONTEXT, NOT_FOUND
@@ -191,42 +192,31 @@ class Decoder:
 
 
 class BackoffDecoder(Decoder):
-    """The decoder of a back-off model: a state is a trie node, and a step is one kernel call."""
+    """The decoder of a back-off model: a state is a node, and a step is one kernel call."""
 
     advance: Callable[[int, int], tuple[float, int, int]]  # type: ignore[assignment]
 
-    def __init__(self, model: Scorer, tables: Tables) -> None:
-        self._tables = tables
-        trie = tables.trie
-        # For each n-gram, the state that it backs off to: the n-gram without its first word.
-        links = np.zeros(len(trie.words), index_type(len(trie.words)))
-        for order, suffixes in trie.suffixes_by_order():
-            first_state = step_scores.state_of(trie.level(order - 1).start)
-            np.add(suffixes, first_state, out=links[trie.level(order)])
-        self._suffix_links = frozen(links)
-        self.advance = bind(step_scores.step, (tables, self._suffix_links), 0, 0)
+    def __init__(self, model: Scorer, layout: Tables | Packed) -> None:
+        self._layout, self._links = layout, step_scores.links_of(layout)
+        self._last_state = int(layout.context_count())
+        self.advance = bind(step_scores.step, (layout, self._links), 0, 0)
         super().__init__(model)
 
     def _steps(self, states: States, words: Ids) -> tuple[Floats, NDArray[Any]]:
-        next_states = _checked_indexes(states, len(self._tables.backoffs), "state")
+        next_states = _checked_indexes(states, self._last_state, "state")
         log10s = np.empty(len(words))  # The kernel fills this, and advances the states in place.
 
         def advance(pairs: slice) -> None:
             step_scores.steps(
-                self._tables, self._suffix_links, next_states[pairs], words[pairs], log10s[pairs]
+                self._layout, self._links, next_states[pairs], words[pairs], log10s[pairs]
             )
 
         threads.run(advance, slices(0, len(words), 1 << 14))
         return log10s, next_states
 
     def _history(self, state: int) -> list[int]:
-        (state,) = _checked_indexes([state], len(self._tables.backoffs), "state").tolist()
-        if state == self.empty:
-            return []
-        trie = self._tables.trie
-        node = step_scores.node_of(state)
-        order = int(trie.starts.searchsorted(node, side="right"))
-        return list(trie.ngrams(order, np.array([node]))[0])
+        (state,) = _checked_indexes([state], self._last_state, "state").tolist()
+        return [] if state == self.empty else self._layout.words_of(step_scores.node_of(state))
 
 
 def _checked_indexes(values: Any, highest: int, what: str) -> Integers:

@@ -595,8 +595,8 @@ class LanguageModel(ABC):
         """Write the model to a file. An existing file stays until the new one is complete.
 
         Args:
-            path: Its ending chooses the format: `.ngk` for any built-in model, or `.arpa` for a
-                back-off model.
+            path: Its ending chooses the format: `.ngk` for any built-in model, or for a back-off
+                model, `.arpa`, or `.bin` for KenLM's probing binary.
 
         Examples:
             >>> import ngramkit as nk
@@ -605,18 +605,18 @@ class LanguageModel(ABC):
             >>> round(nk.load("tiny.ngk").prob("a", context="<s>"), 4)
             0.375
         """
-        if model_format(path) is Format.NGK:
-            description, arrays = self.contents()
-            description = {**description, "tokenizer": self.tokenizer.settings()}
-            write_ngk(path, Contents(description, arrays))
+        chosen = model_format(path)
+        if chosen is Format.NGK:
+            write_ngk(path, self.contents().with_tokenizer(self.tokenizer))
             return
         with beside_arpa(path, self.tokenizer, self.vocabulary):
-            self._save_arpa(path)
+            self._export(path, chosen)
 
-    def _save_arpa(self, path: FilePath) -> None:
+    def _export(self, path: FilePath, chosen: Format) -> None:
+        """Write ARPA, or a KenLM binary, which holds the same."""
         raise NgramError(
-            "ARPA cannot hold this model exactly; save it as .ngk "
-            "(mix can merge several n-gram models into one that ARPA can hold)"
+            "ARPA cannot hold this model exactly, nor can a KenLM binary; save it as .ngk "
+            "(mix can merge several n-gram models into one that they can hold)"
         )
 
     def _sample(self, prompt: Ids, seeds: Integers, sampling: Sampling) -> Iterable[Sequence[int]]:

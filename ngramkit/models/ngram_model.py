@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from ngramkit.counts.order_counts import Key
 from ngramkit.counts.textbook_tables import grid
 from ngramkit.engine.array_types import Bytes, Floats, Ids, Integers, slices
 from ngramkit.engine.compiling.binding import bind
-from ngramkit.engine.layouts.interface import BackoffRule
+from ngramkit.engine.layouts.interface import BackoffRule, Layout
 from ngramkit.engine.layouts.trie_tables import Tables
 from ngramkit.engine.lexing.token_edges import NUL, SPACE
 from ngramkit.engine.log_values import LN10
@@ -24,6 +24,7 @@ from ngramkit.engine.queries.sampler import STRIDE, STUCK, sample, store_cumulat
 from ngramkit.engine.workspace.workspace import IN_MEMORY
 from ngramkit.errors import NgramError, require, require_whole, warn
 from ngramkit.formats.arpa.writer import require_arpa_can_hold, write_arpa
+from ngramkit.formats.kenlm_binary.probing_files import write_probing
 from ngramkit.formats.ngk import Contents, check
 from ngramkit.models.decoder import BackoffDecoder, Decoder
 from ngramkit.models.explanation import Row, rows_by_order
@@ -37,6 +38,7 @@ from ngramkit.smoothing.common.method import Smoothing
 from ngramkit.smoothing.common.survivors import survivors
 from ngramkit.smoothing.method_names import choose_smoothing
 from ngramkit.system import threads
+from ngramkit.system.format_names import Format
 from ngramkit.system.lazy import cached_property
 from ngramkit.system.paths import FilePath
 from ngramkit.text.pipeline import tokenized_blocks
@@ -78,9 +80,9 @@ class NgramModel(LanguageModel):
         3.2
     """
 
-    tables: Tables
+    layout: Layout  # What scores are read from. Here it is the `tables`.
     settings: dict[str, Any]
-    _workspace = IN_MEMORY
+    workspace = IN_MEMORY
     _counted: Counted | None = None  # A loaded model has no counts.
 
     def __init__(
@@ -132,13 +134,13 @@ class NgramModel(LanguageModel):
         if len(prune):
             settings["prune"] = list(map(int, prune))
         self._set_up(vocabulary, counter.tokenizer, tables, settings)
-        self._workspace = workspace
+        self.workspace = workspace
         self._counted = Counted(self, settings, counter, method)
 
     @classmethod
     def from_tables(
-        cls, vocabulary: Vocabulary, tokenizer: Tokenizer, tables: Tables, settings: dict[str, Any]
-    ) -> "NgramModel":
+        cls, vocabulary: Vocabulary, tokenizer: Tokenizer, tables: Layout, settings: dict[str, Any]
+    ) -> Self:
         """A model from finished tables, such as those of an ARPA file, or of mixing or pruning."""
         model = cls.__new__(cls)
         model._set_up(vocabulary, tokenizer, tables, settings)
@@ -151,34 +153,39 @@ class NgramModel(LanguageModel):
         trie = contents.trie(vocabulary)
         log10s = contents.array("log10s", np.float32, size=len(trie.words))
         backoffs = contents.array("backoffs", np.float32, size=len(trie.offsets) - 1)
-        # Files store None for a model that has no answer after an unseen context.
-        unseen_log10 = contents.field("unseen_log10", float | None)
-        rule = BackoffRule(
-            backs_off=contents.field("backs_off", bool),
-            unseen_context_log10=unseen_log10 or 0,
-            answers_unseen_contexts=unseen_log10 is not None,
+        rule, settings = saved_rule_and_settings(contents)
+        return cls.from_tables(
+            vocabulary, tokenizer, Tables.of(trie, log10s, backoffs, rule), settings
         )
-        tables = Tables.of(trie, log10s, backoffs, rule)
-        settings = contents.field("settings", dict[str, Any])
-        check(
-            isinstance(settings.get("smoothing"), str) and "is_distribution" in settings, "settings"
-        )
-        return cls.from_tables(vocabulary, tokenizer, tables, settings)
+
+    @property
+    def tables(self) -> Tables:
+        """The n-grams as a trie, which is the layout that can list them."""
+        tables: Tables = self.layout
+        return tables
+
+    @property
+    def sizes(self) -> list[int]:
+        """The number of n-grams of each order."""
+        return self.tables.trie.sizes
 
     def contents(self) -> Contents:
-        trie, log10s, backoffs, rule = self.tables
-        description = {
-            "kind": "ngram",
+        trie, log10s, backoffs, _ = self.tables
+        arrays = {**trie._asdict(), "log10s": log10s, "backoffs": backoffs}
+        return Contents.of(self.vocabulary, self._description("ngram"), **arrays)
+
+    def _description(self, kind: str) -> dict[str, Any]:
+        rule = self.layout.rule
+        return {
+            "kind": kind,
             "backs_off": rule.backs_off,
             "unseen_log10": rule.unseen_context_log10 if rule.answers_unseen_contexts else None,
             "settings": self.settings,
         }
-        arrays = {**trie._asdict(), "log10s": log10s, "backoffs": backoffs}
-        return Contents.of(self.vocabulary, description, **arrays)
 
     def info(self) -> dict[str, Any]:
         sizes = {"order": self.order, "vocabulary": len(self.vocabulary)}
-        facts = {"ngrams": self.tables.trie.sizes, "tokenizer": self.tokenizer.summary()}
+        facts = {"ngrams": self.sizes, "tokenizer": self.tokenizer.summary()}
         unknown: dict[str, Any] = {}
         if self.vocabulary.is_closed:
             unknown["closed_vocabulary"] = True
@@ -242,7 +249,7 @@ class NgramModel(LanguageModel):
         return self.score_tokens(histories), evidence
 
     def log10probs_of_ids(self, stream: Ids, earlier: Ids | None = None) -> tuple[Floats, Bytes]:
-        return batch_scores.score(self.tables, stream)
+        return batch_scores.score(self.layout, stream)
 
     def distribution_of_ids(self, history: Ids) -> Floats:
         return distribution(self.tables, self._unigram_probabilities, history[-self.order :])
@@ -255,12 +262,20 @@ class NgramModel(LanguageModel):
 
     @cached_property
     def decoder(self) -> Decoder:
-        return BackoffDecoder(self, self.tables) if self.tables.is_plain_backoff else Decoder(self)
+        is_plain_backoff = self.order == 1 or self.layout.rule.is_arpas
+        return BackoffDecoder(self, self.layout) if is_plain_backoff else Decoder(self)
+
+    @cached_property
+    def word_scorer(self) -> Callable[[bytes, bool, bool], list[tuple[float, int, bool]]]:
+        """From a sentence's bytes, `bos` and `eos`, to what KenLM's `full_scores` gives."""
+        return bind(
+            batch_scores.score_words, (self.layout, self.vocabulary.lexicon), b"", True, True
+        )
 
     @cached_property
     def _score_sentence(self) -> Callable[[bytes, int, bool, bool], tuple[float, int]]:
         """The kernel for one sentence, bound to this model's arrays so that each call is cheap."""
-        fixed = self.tables, self.vocabulary.lexicon
+        fixed = self.layout, self.vocabulary.lexicon
         return bind(batch_scores.score_sentence, fixed, b"", SPACE, True, True)
 
     def _explanation(
@@ -279,9 +294,12 @@ class NgramModel(LanguageModel):
             counted = Counted(self, self.settings, counter, method)
         return counted.with_counts(rows, word, self) if counted else [row for _, row in rows]
 
-    def _save_arpa(self, path: FilePath) -> None:
+    def _export(self, path: FilePath, chosen: Format) -> None:
         require_arpa_can_hold(self.tables.is_plain_backoff, self.settings["smoothing"])
-        write_arpa(path, self.vocabulary, self.tables, self._workspace)
+        if chosen is Format.KENLM:
+            write_probing(path, self.vocabulary, self.tables)
+        else:
+            write_arpa(path, self.vocabulary, self.tables, self.workspace)
 
     def _sample(self, prompt: Ids, seeds: Integers, sampling: Sampling) -> Iterator[Sequence[int]]:
         from_distributions = partial(super()._sample, prompt, sampling=sampling)
@@ -328,22 +346,36 @@ class NgramModel(LanguageModel):
         return cumulative
 
     def _set_up(
-        self, vocabulary: Vocabulary, tokenizer: Tokenizer, tables: Tables, settings: dict[str, Any]
+        self, vocabulary: Vocabulary, tokenizer: Tokenizer, tables: Layout, settings: dict[str, Any]
     ) -> None:
         tables = tables._replace(rule=tables.rule._replace(closed=vocabulary.is_closed))
         is_distribution = bool(settings["is_distribution"])
-        super().__init__(vocabulary, tokenizer, tables.trie.order, is_distribution=is_distribution)
-        self.tables = tables
+        super().__init__(vocabulary, tokenizer, tables.order_of(), is_distribution=is_distribution)
+        self.layout = tables
         self.settings = settings
 
     def __reduce__(self) -> tuple[Callable[..., "NgramModel"], tuple[Any, ...]]:
-        return self.from_tables, (self.vocabulary, self.tokenizer, self.tables, self.settings)
+        return self.from_tables, (self.vocabulary, self.tokenizer, self.layout, self.settings)
 
     def __repr__(self) -> str:
         kind = self.settings["smoothing"]
         if not self.is_distribution:
             kind += " (not a distribution)"
-        return f"<NgramModel: order {self.order}, {kind}, {len(self.tables.log10s):,} n-grams>"
+        return f"<{type(self).__name__}: order {self.order}, {kind}, {sum(self.sizes):,} n-grams>"
+
+
+def saved_rule_and_settings(contents: Contents) -> tuple[BackoffRule, dict[str, Any]]:
+    """The inverse of `NgramModel._description`."""
+    # Files store None for a model that has no answer after an unseen context.
+    unseen_log10 = contents.field("unseen_log10", float | None)
+    rule = BackoffRule(
+        backs_off=contents.field("backs_off", bool),
+        unseen_context_log10=float(unseen_log10 or 0),
+        answers_unseen_contexts=unseen_log10 is not None,
+    )
+    settings = contents.field("settings", dict[str, Any])
+    check(isinstance(settings.get("smoothing"), str) and "is_distribution" in settings, "settings")
+    return rule, settings
 
 
 def _estimated(method: Smoothing, estimates: dict[int, Any]) -> dict[str, list[Any]]:

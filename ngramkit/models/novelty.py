@@ -24,7 +24,7 @@ class Novelty:
         self._tokenizer = (
             tokenizer.with_splitter(Whitespace()) if tokenizer.splits_words else tokenizer
         )
-        corpus = Corpus(text, tokenizer=self._tokenizer, encoding=encoding, advise=False)
+        corpus = Corpus(text, tokenizer=self._tokenizer, encoding=encoding, purpose="be unlike")
         self._vocabulary, stream = corpus.vocabulary, corpus.stream
         markers = self._vocabulary.markers
         parts = [_hashes(stream, part, markers)[1] for part in slices(0, len(stream), _CHUNK)]

@@ -3,7 +3,7 @@
 import os
 
 from ngramkit.errors import require, warn
-from ngramkit.system.format_names import Format, format_of
+from ngramkit.system.format_names import MODEL_FORMATS, format_of
 from ngramkit.system.paths import File, expand, is_folder, name_of
 
 
@@ -17,11 +17,9 @@ def text_files(file: File, *, quiet: bool = False) -> list[File]:
     others_than_json = {
         each: found for each, found in named.items() if not name_of(each).endswith(".json")
     }
-    if set(others_than_json.values()) - {None, Format.NGK, Format.ARPA}:
+    if set(others_than_json.values()) - {None, *MODEL_FORMATS}:
         named = dict.fromkeys(files) | others_than_json
-    formats = {
-        found for found in named.values() if found and found not in (Format.NGK, Format.ARPA)
-    }
+    formats = {found for found in named.values() if found and found not in MODEL_FORMATS}
     if not formats:
         return [each for each in files if named[each] is None] or files
     suffixes = sorted(found.value[0] for found in formats)

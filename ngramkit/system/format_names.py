@@ -15,12 +15,16 @@ class Format(Enum):
 
     NGK = (".ngk",)
     ARPA = ".arpa", ".lm"
+    KENLM = ".bin", ".binary"
     JSON_LINES = ".jsonl", ".ndjson", ".json"
     PARQUET = (".parquet",)
     CSV = (".csv",)
     TSV = (".tsv",)
     CONLLU = (".conllu",)
     TEXT = (".txt",)
+
+
+MODEL_FORMATS = Format.NGK, Format.ARPA, Format.KENLM
 
 
 def format_of(file: object) -> Format | None:
@@ -33,7 +37,7 @@ def checked_format(file: File) -> Format | None:
     """`format_of`, but refuses a compressed name for a format that needs random access."""
     found = format_of(file)
     if found in (Format.NGK, Format.PARQUET) and is_compressed(name_of(file)):
-        (suffix,) = found.value
+        suffix = found.value[0]
         raise NgramError(
             f"{name_of(file)}: {suffix} files are not read from start to end, so they cannot be "
             f"compressed; use a plain {suffix} file"
@@ -44,8 +48,8 @@ def checked_format(file: File) -> Format | None:
 def model_format(path: FilePath) -> Format:
     """The format in which a model is to be written. Standard output takes ARPA."""
     found = Format.ARPA if name_of(path) == STANDARD_OUTPUT else checked_format(path)
-    endings = ".ngk, or in .arpa with or without .gz, .bz2, .xz or .zst"
-    if found is not Format.NGK and found is not Format.ARPA:
+    endings = ".ngk, .bin, or .arpa with or without .gz, .bz2, .xz or .zst"
+    if found is None or found not in MODEL_FORMATS:
         raise NgramError(f"{name_of(path)}: a model's name must end in {endings}")
     return found
 

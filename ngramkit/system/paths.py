@@ -163,6 +163,13 @@ def open_file(file: File) -> Iterator[IO[bytes]]:
         yield opened
 
 
+def size_of(path: FilePath) -> int:
+    if not is_url(path):
+        return os.path.getsize(path)
+    system, name = file_system(path)
+    return int(system.size(name))
+
+
 def first_bytes(path: FilePath, count: int = 64) -> bytes:
     with open_file(path) as file:
         return file.read(count)

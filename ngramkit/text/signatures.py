@@ -14,7 +14,7 @@ _BINARY = [
     (rb"%PDF-\d", "a PDF; extract its text first"),
     (rb"{\\rtf1", "an RTF document; save it as plain text"),
     (rb'.{8}{"__metadata__":{"ngramkit"', "an .ngk file of a model or of counts, not a text"),
-    (rb"mmap lm ", "a KenLM binary model, not a text"),
+    (rb"mmap lm ", "a KenLM binary, which is no text, and as a model must be given by its name"),
     (rb"ARROW1\0|\xff{4}.{3}\0\x10\0", "an Arrow file; save it as Parquet"),
     (PARQUET.pattern, "a Parquet file, not lines of text"),
 ]

@@ -7,18 +7,19 @@ the characters of those tokens are lined up with the characters of the whole tex
 import re
 from collections.abc import Sequence
 from difflib import SequenceMatcher
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
 
 from ngramkit.engine.array_types import Integers
 from ngramkit.text.source import Sentence
-from ngramkit.text.tokenizers.tokenizer import Tokenizer, Whitespace
+from ngramkit.text.tokenizers.prose import Prose
+from ngramkit.text.tokenizers.tokenizer import MARKER_SPELLINGS, Tokenizer, Whitespace
 from ngramkit.text.unicode_patterns import UNSPACED, unicode_pattern
 
 # What tokenizers add to a token, or make of white space: none of it belongs to a word.
-_NOT_TYPED = re.compile(r"^##(?=.)|</w>$|^</?s>$|<U\+[0-9A-F]{4}>|[\u2581\u0120\u0109\s\ufeff]")
+_NOT_TYPED = re.compile(r"^##(?=.)|</w>$|<U\+[0-9A-F]{4}>|[\u2581\u0120\u0109\s\ufeff]")
 
 
 class Alignment(NamedTuple):
@@ -46,12 +47,14 @@ class Aligner:
         # The whitespace tokenizer does not split at a no-break space.
         flags = re.ASCII if tokenizer.splitter == Whitespace() else re.UNICODE
         self._typed_word = re.compile(r"\S+", flags)
+        has_plain_words = isinstance(tokenizer.splitter, Whitespace | Prose)
+        self._characters = lru_cache(1 << 17)(partial(_characters, has_plain_words))
         self._characters_of = lru_cache(1 << 17)(self._tokenized_characters)
 
     def align(self, texts: Sequence[Sentence], tokens: Sequence[str], rows: Integers) -> Alignment:
         """`rows` has, for each token, the number of the text in which its sentence starts."""
         units = [unit for number, text in enumerate(texts) for unit in self._units(number, text)]
-        characters = list(map(_characters, tokens))
+        characters = list(map(self._characters, tokens))
         if not units:
             return Alignment(*np.empty((4, 0), np.int64))
         numbers, starts, ends, unit_characters, is_part = zip(*units, strict=True)
@@ -87,7 +90,7 @@ class Aligner:
             ends = np.cumsum([len(token) + 1 for token in text]).tolist()
             spelled = self._tokenizer.pack([[token] for token in text]).lines() if text else []
             return [
-                _Unit(number, end - 1 - len(token), end - 1, _characters(spelling), False)
+                _Unit(number, end - 1 - len(token), end - 1, self._characters(spelling), False)
                 for token, spelling, end in zip(text, spelled, ends, strict=True)
             ]
         has_unspaced = not text.isascii() and unicode_pattern(UNSPACED).search(text)
@@ -104,12 +107,13 @@ class Aligner:
         return units
 
     def _tokenized_characters(self, word: str) -> str:
-        return "".join(map(_characters, self._tokenizer.split(word)))
+        return "".join(map(self._characters, self._tokenizer.split(word)))
 
 
-@lru_cache(1 << 17)
-def _characters(token: str) -> str:
-    return _NOT_TYPED.sub("", token)
+def _characters(is_plain_word: bool, token: str) -> str:
+    if token in MARKER_SPELLINGS:  # Inside a sentence, each of them becomes <unk>.
+        return "\0"
+    return token if is_plain_word else _NOT_TYPED.sub("", token)
 
 
 def _units_of_tokens(tokens: Sequence[str], units: Sequence[str]) -> tuple[Integers, Integers]:
@@ -119,13 +123,13 @@ def _units_of_tokens(tokens: Sequence[str], units: Sequence[str]) -> tuple[Integ
     token_lasts = token_starts + np.maximum(lengths - 1, 0)
     ours, theirs = "".join(tokens), "".join(units)
     if ours != theirs:  # This tokenizer spells a word differently in context.
-        positions = np.full(len(ours) + 1, len(theirs))
-        for _, low, high, their_low, their_high in SequenceMatcher(
-            None, ours, theirs, False
-        ).get_opcodes():
-            steps = np.arange(high - low) * (their_high - their_low) // max(high - low, 1)
-            positions[low:high] = their_low + steps
-        token_starts = token_lasts = positions[token_starts]
+        # For each of our characters, the first and the last of theirs that it stands for.
+        firsts, lasts = np.full((2, len(ours) + 1), len(theirs))
+        matcher = SequenceMatcher(None, ours, theirs, autojunk=False)
+        for _, low, high, their_low, their_high in matcher.get_opcodes():
+            bounds = np.linspace(their_low, their_high, high - low + 1).round()
+            firsts[low:high], lasts[low:high] = bounds[:-1], np.maximum(bounds[1:] - 1, bounds[:-1])
+        token_starts, token_lasts = firsts[token_starts], lasts[token_lasts]
     unit_ends = np.cumsum(list(map(len, units)))
     first, last = np.minimum(
         unit_ends.searchsorted([token_starts, token_lasts], "right"), len(units) - 1

@@ -25,6 +25,7 @@ from ngramkit.engine.workspace.workspace import IN_MEMORY
 from ngramkit.errors import NgramError, require, require_whole
 from ngramkit.models.language_model import LanguageModel
 from ngramkit.models.ngram_model import NgramModel
+from ngramkit.models.packed_model import PackedModel
 from ngramkit.system import threads
 from ngramkit.system.paths import FilePath
 from ngramkit.text.vocabulary import Vocabulary
@@ -34,6 +35,8 @@ from ngramkit.transforms.backoff_weights import (
     normalise_unigrams,
     probabilities,
 )
+from ngramkit.transforms.file_size import largest_within
+from ngramkit.transforms.packing import pack
 
 _TINY = 1e-12  # A floor for leftover masses, which keeps their logarithms finite.
 
@@ -43,25 +46,30 @@ def prune(
     *,
     threshold: float | None = None,
     size: float | None = None,
+    bytes: float | None = None,
+    suffix: str = ".ngk",
     vocabulary: FilePath | Iterable[str] | None = None,
     encoding: str = "utf-8",
 ) -> NgramModel:
     """Shrink a back-off model by dropping the n-grams that matter least (Stolcke 1998).
 
     N-grams are ranked by the relative entropy that dropping each would cause. The prefix and the
-    suffix of a kept n-gram are kept too. Give at least one of `threshold`, `size` and `vocabulary`.
+    suffix of a kept n-gram are kept too. Give a `threshold`, `size`, `bytes` or `vocabulary`.
 
     Args:
         model: An `NgramModel` that ARPA can hold. It is not changed.
         threshold: Drop each n-gram whose removal would raise the model's perplexity by less than
             this fraction, such as `1e-8`.
         size: Keep at most this many n-grams. It includes the unigrams, which are all kept.
+        bytes: Keep as many n-grams as fit in a file of this size, to within 1%.
+        suffix: With `bytes`, how that file's name will end, such as `".arpa.gz"`.
         vocabulary: The words to keep, or a word list or lexicon of them. All other words, and their
             n-grams, are dropped first.
         encoding: The encoding of the `vocabulary` file.
 
     Returns:
         A new `NgramModel`, whose back-off weights are recomputed so that it still sums to one.
+        It is packed if `model` is, with the same bits.
 
     Examples:
         >>> import ngramkit as nk
@@ -72,8 +80,8 @@ def prune(
     """
     if not (isinstance(model, NgramModel) and model.tables.is_plain_backoff):
         raise NgramError(f"only a back-off model can be pruned, not {model!r}; mix makes one")
-    by_entropy = threshold is not None or size is not None
-    require(by_entropy or vocabulary is not None, "give a threshold, a size or a vocabulary")
+    by_entropy = threshold is not None or size is not None or bytes is not None
+    require(by_entropy or vocabulary is not None, "give a threshold, a size, bytes or a vocabulary")
     require(threshold is None or threshold >= 0, f"threshold must be 0 or more, not {threshold}")
     words, tables = model.vocabulary, model.tables
     if vocabulary is not None:
@@ -90,20 +98,33 @@ def prune(
             f"size is too small: the unigrams alone are {words.id_count:,}; "
             "to drop words, give a vocabulary",
         )
-    if by_entropy:
-        unpruned = _Unpruned(tables)
-        entropies = _relative_entropies(unpruned)
-        least_entropy = -np.inf if threshold is None else np.log1p(threshold)
-        keep = entropies >= least_entropy
-        if size is not None and size < np.count_nonzero(keep):
-            keep = _keep_highest(entropies, int(size))
-        tables = unpruned.keeping(keep)
     # Dev perplexities that `mix` recorded no longer hold.
     settings = {
         name: value for name, value in model.settings.items() if not name.endswith("dev_perplexity")
     }
-    settings["pruned_from"] = len(model.tables.log10s)
-    return NgramModel.from_tables(words, model.tokenizer, tables, settings)
+    settings["pruned_from"] = sum(model.sizes)
+
+    def model_of(kept: Tables) -> NgramModel:
+        pruned = NgramModel.from_tables(words, model.tokenizer, kept, settings)
+        return pack(pruned, bits=settings.get("bits")) if isinstance(model, PackedModel) else pruned
+
+    if not by_entropy:
+        return model_of(tables)
+    unpruned = _Unpruned(tables)
+    entropies = _relative_entropies(unpruned)
+    passing = entropies >= (-np.inf if threshold is None else np.log1p(threshold))
+    passing_count = int(np.count_nonzero(passing))
+
+    def keeping(count: int) -> NgramModel:
+        keep = _keep_highest(entropies, count) if count < passing_count else passing
+        return model_of(unpruned.keeping(keep))
+
+    most = min(int(size or passing_count), passing_count)
+    return (
+        keeping(most)
+        if bytes is None
+        else largest_within(bytes, suffix, keeping, words.id_count, most)
+    )
 
 
 class _Unpruned:

@@ -26,7 +26,7 @@ class Dense(NamedTuple):
     def prefetch_probability(self, node): pass
     def prefetch_backoff(self, node): pass
 
-    def find_children(self, nodes, words):
+    def find_ngrams(self, length, nodes, suffixes, words):
         for at in range(len(nodes)):
             child = self.size * (1 + nodes[at]) + words[at]
             nodes[at] = child if nodes[at] >= 0 and not np.isnan(self.log10s[child]) else -1

@@ -75,6 +75,13 @@ def test_offsets_hold_and_no_bit_is_lost(models, texts, data):
     assert table.bits.sum() == approx(total_bits(model, texts))
 
 
+def test_odd_tokens_are_charged_to_their_own_words():
+    table = model_of(["a b"]).surprisal(["<s> a </s> b \u2581 a"])
+    assert table.oov.tolist() == [False, False, True, False, True, False] and table.bits[0] == 0
+    table = model_of(TEXT, tokenizer="wordpiece").surprisal(["The 猫が好き horse"])
+    assert table.word.tolist() == ["The", "猫が好き", "horse"]
+
+
 def test_a_script_without_spaces_goes_by_token():
     text = ["猫が好き。OK です"]
     assert model_of(text, tokenizer="prose").surprisal(text).word.tolist() == [

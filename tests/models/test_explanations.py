@@ -88,6 +88,11 @@ def test_every_method_shows_its_own_working(corpus, order, method, context, word
     pd.testing.assert_frame_equal(again, table)
 
 
+def test_katz_keeps_what_a_renormalised_context_gives():
+    table = nk.NgramModel(nk.NgramCounter(SAM, 2, unk=False), "katz").explain("am", "I")
+    assert table.kept.tolist() == approx(table.probability.tolist())
+
+
 def test_without_counts_it_shows_the_path(sam, tmp_path):
     model = nk.NgramModel(sam, "witten-bell")
     model.save(tmp_path / "m.arpa")
@@ -143,6 +148,7 @@ def test_info_shows_what_was_estimated(cli, sam):
 
 def test_grids(sam):
     assert sam.table("I am Sam", ["<s>", "I"]).values.tolist() == [[2, 0, 1], [0, 2, 0]]
+    assert sam.table("<s> I").values.tolist() == [[0, 2], [0, 0]]
     model = nk.NgramModel(sam, "laplace")
     assert model.table(["am", "do", "you"], "I").values[0] == approx([3 / 15, 2 / 15, 1 / 15])
     reconstituted = model.reconstituted_counts("I am", ["<s>", "Sam I"])

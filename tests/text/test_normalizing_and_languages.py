@@ -164,13 +164,13 @@ def test_turkish_and_thai_words():
 @pytest.mark.parametrize(("text", "rules"), [("สวัสดี İyi", 1), ("good day", 2)])
 def test_a_model_from_before_the_word_rules_changed_finds_its_words(tmp_path, text, rules):
     earlier = nk.NgramModel(nk.NgramCounter([text], tokenizer=nk.Prose(word_rules=1)))
-    earlier.save(tmp_path / "new.ngk")
-    with read_ngk(tmp_path / "new.ngk") as contents:
-        del (
-            contents.description["tokenizer"]["word_rules"],
-            contents.description["tokenizer"]["language"],
-        )
-        write_ngk(tmp_path / "old.ngk", contents)
+    contents = earlier.contents()
+    settings = {"name": "prose", "lowercase": True, "keep_punctuation": False, "abbreviations": []}
+    contents.description["tokenizer"] = settings
+    write_ngk(tmp_path / "old.ngk", contents)
+    nk.NgramModel(nk.NgramCounter([text], tokenizer="prose")).save(tmp_path / "new.ngk")
+    with read_ngk(tmp_path / "new.ngk") as new:
+        assert (new.description["tokenizer"] == settings) == (rules == 2)
     for given_again in None, "prose":
         model = nk.load(tmp_path / "old.ngk", tokenizer=given_again)
         assert model.evaluate([text]).oov == 0 and model.tokenizer == nk.Prose(word_rules=rules)

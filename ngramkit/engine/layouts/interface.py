@@ -47,10 +47,14 @@ def id_count(layout: Layout) -> int:
 
 
 @by_type
-def find_children(layout: Layout, nodes: Integers, words: Ids) -> None:
-    """Replace each node with the n-gram that extends it by its word, or with NOT_FOUND.
+def find_ngrams(
+    layout: Layout, length: int, nodes: Integers, suffixes: Integers, stream: Ids
+) -> None:
+    """Find the n-gram of this length that ends at each index of a stream.
 
-    A node may be NOT_FOUND already. Searches come in batches so that their cache misses overlap.
+    `nodes` has each one's prefix, and gets the n-gram or NOT_FOUND. `suffixes` has each one's
+    suffix. A prefix is NOT_FOUND wherever the n-gram cannot be listed. Searches come in batches so
+    that their cache misses overlap.
     """
     raise NotImplementedError
 
@@ -83,6 +87,15 @@ def prefetch_backoff(layout: Layout, node: int) -> None:
 
 
 @by_type
+def find_children(layout: Layout, nodes: Integers, words: Ids) -> None:
+    """Replace each node with the n-gram that extends it by its word, or with NOT_FOUND.
+
+    The nodes are of any orders below the top, or NOT_FOUND already.
+    """
+    raise NotImplementedError
+
+
+@by_type
 def find_child(layout: Layout, node: int, word: int) -> int:
     """`find_children` for one node, which is below the top order."""
     raise NotImplementedError
@@ -95,25 +108,19 @@ def ngram_length(layout: Layout, node: int) -> int:
 
 @by_type
 def context_count(layout: Layout) -> int:
-    """The number of n-grams below the top order. They are the first nodes."""
-    raise NotImplementedError
-
-
-@by_type
-def has_children(layout: Layout, node: int) -> bool:
-    """Whether any n-gram extends this one, which is below the top order."""
+    """The n-grams below the top order are the nodes below this number."""
     raise NotImplementedError
 
 
 @by_type
 def prefetch_context(layout: Layout, node: int) -> None:
-    """A hint that `has_children` or a search will soon start from this node, or from any number."""
+    """A hint that a search will soon start from this node, or from any number."""
     raise NotImplementedError
 
 
 @by_type
-def prefetch_search(layout: Layout, node: int) -> None:
-    """A hint that `find_child` will soon search from this node, which is below the top order."""
+def prefetch_search(layout: Layout, node: int, word: int) -> None:
+    """A hint that `find_child` will soon get these. The word is NOT_FOUND if not yet known."""
     raise NotImplementedError
 
 

@@ -1,5 +1,7 @@
 """The trie layout: a trie, with an array of probabilities and one of back-off weights."""
 
+from collections.abc import Iterator
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,6 +10,7 @@ from ngramkit.engine.array_types import Flags, Floats, Ids, Integers, frozen, in
 from ngramkit.engine.arrays.selection import ranks, select
 from ngramkit.engine.compiling.intrinsics import prefetch
 from ngramkit.engine.layouts.interface import BackoffRule
+from ngramkit.engine.markers import NOT_FOUND
 from ngramkit.engine.trie.trie import Trie, child, descend, prefetch_children
 from ngramkit.engine.workspace.workspace import Workspace
 
@@ -41,6 +44,31 @@ class Tables(NamedTuple):
         backoffs = select(self.backoffs, kept_before, workspace)
         return Tables.of(self.trie.subset(kept_before, workspace), log10s, backoffs, self.rule)
 
+    def suffix_levels(self) -> Iterator[tuple[slice, Integers, Flags]]:
+        """For each order: its nodes, their suffixes, and which can change no later score."""
+        trie = self.trie
+        for order, suffixes in chain([(1, None)], trie.suffixes_by_order()):
+            nodes = trie.level(order)
+            is_redundant = np.ones(nodes.stop - nodes.start, np.bool_)
+            if order < trie.order:
+                is_redundant = (self.backoffs[nodes] == 0) & (np.diff(trie.bounds(nodes)) == 0)
+            if suffixes is None:
+                yield nodes, np.full(len(is_redundant), NOT_FOUND), is_redundant
+            else:
+                yield (
+                    nodes,
+                    suffixes + suffixes.dtype.type(trie.level(order - 1).start),
+                    is_redundant,
+                )
+
+    def words_of(self, node: int) -> list[int]:
+        order = int(self.trie.starts.searchsorted(node, side="right"))
+        return list(self.trie.ngrams(order, np.array([node]))[0])
+
+    @property
+    def node_count(self) -> int:
+        return len(self.log10s)
+
     def __reduce__(self) -> tuple[Any, ...]:
         return Tables.of, tuple(self)
 
@@ -51,6 +79,9 @@ class Tables(NamedTuple):
 
     def id_count(self) -> int:
         return integer(self.trie.starts[1])
+
+    def find_ngrams(self, length: int, nodes: Integers, suffixes: Integers, stream: Ids) -> None:
+        descend(self.trie, nodes, stream)
 
     def find_children(self, nodes: Integers, words: Ids) -> None:
         descend(self.trie, nodes, words)
@@ -79,13 +110,10 @@ class Tables(NamedTuple):
     def context_count(self) -> int:
         return len(self.backoffs)
 
-    def has_children(self, node: int) -> bool:
-        return bool(self.trie.offsets[node] != self.trie.offsets[node + 1])
-
     def prefetch_context(self, node: int) -> None:
         prefetch(self.trie.offsets, node)
 
-    def prefetch_search(self, node: int) -> None:
+    def prefetch_search(self, node: int, word: int) -> None:
         prefetch_children(self.trie, node)
 
     def children_of(self, node: int) -> tuple[int, int]:

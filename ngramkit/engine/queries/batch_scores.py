@@ -7,7 +7,7 @@ from ngramkit.engine.compiling.intrinsics import choose
 from ngramkit.engine.compiling.jit import Bound, kernel
 from ngramkit.engine.layouts.interface import (
     Layout,
-    find_children,
+    find_ngrams,
     id_count,
     log10_backoff,
     log10_probability,
@@ -16,8 +16,8 @@ from ngramkit.engine.layouts.interface import (
     prefetch_probability,
 )
 from ngramkit.engine.lexing.lexicon import Lexicon, look_up
-from ngramkit.engine.lexing.stream import pad, sentence_totals
-from ngramkit.engine.lexing.token_edges import BREAK, split
+from ngramkit.engine.lexing.stream import Sentences, pad, sentence_totals
+from ngramkit.engine.lexing.token_edges import BREAK, SPACE, split
 from ngramkit.engine.markers import NO_CONTEXT, NOT_FOUND, markers_of
 from ngramkit.engine.queries.backoff_rule import log10_uniform, log10_weight
 
@@ -37,7 +37,7 @@ def match(layout: Layout, stream: Ids) -> Integers:
             # An n-gram is listed only if both its prefix and its suffix are.
             possible = (at > 0) & (shorter[at] >= 0) & (stream[at] != begin)
             longer[at] = choose(possible, shorter[at - 1], NOT_FOUND)
-        find_children(layout, longer, stream)
+        find_ngrams(layout, depth + 1, longer, shorter, stream)
     return nodes
 
 
@@ -94,6 +94,16 @@ def score(layout: Layout, stream: Ids) -> tuple[Floats, Bytes]:
 
 
 @kernel
+def _sentence_of(
+    layout: Layout, lexicon: Lexicon, data: bytes, separator: int, bos: bool, eos: bool
+) -> Sentences:
+    text, edges, line_ends = split(data, separator, integer(BREAK))
+    ids, markers = look_up(lexicon, text, edges), markers_of(id_count(layout))
+    keep_blank = np.bool_(True)  # A literal True would have Numba compile `pad` a second time.
+    return pad(ids, line_ends, markers, bos, eos, keep_blank)  # type: ignore[arg-type]
+
+
+@kernel
 def score_sentence(
     bound: Bound[tuple[Layout, Lexicon]], data: bytes, separator: int, bos: bool, eos: bool
 ) -> tuple[float, int]:
@@ -102,9 +112,25 @@ def score_sentence(
     Also returns how many markers stood inside the sentence, and so became `<unk>`.
     """
     layout, lexicon = bound.value
-    text, edges, line_ends = split(data, separator, integer(BREAK))
-    ids, markers = look_up(lexicon, text, edges), markers_of(id_count(layout))
-    keep_blank = np.bool_(True)  # A literal True would have Numba compile `pad` a second time.
-    sentence = pad(ids, line_ends, markers, bos, eos, keep_blank)  # type: ignore[arg-type]
+    sentence = _sentence_of(layout, lexicon, data, separator, bos, eos)
     totals = sentence_totals(score(layout, sentence.stream)[0], sentence.bounds)
     return float(totals[0]), sentence.stray_markers
+
+
+@kernel
+def score_words(
+    bound: Bound[tuple[Layout, Lexicon]], data: bytes, bos: bool, eos: bool
+) -> list[tuple[float, int, bool]]:
+    """For each token of a sentence: its log10 probability, its n-gram's length, and if OOV."""
+    layout, lexicon = bound.value
+    stream = _sentence_of(layout, lexicon, data, integer(SPACE), bos, eos).stream
+    log10s, lengths = score(layout, stream)
+    unknown = markers_of(id_count(layout)).unknown
+    return [
+        (
+            -np.inf if np.isnan(log10s[at]) else log10s[at],
+            integer(lengths[at]),
+            stream[at] == unknown,
+        )
+        for at in range(1, len(stream))
+    ]

@@ -53,6 +53,10 @@ class TrieBuilder:
         keys = (parents << self._word_bits) | rows[:, -1]
         return Located(keys, rows[np.flatnonzero(parents < 0), :-1])
 
+    def located_under(self, parents: Integers, words: Ids) -> Located:
+        """`locate` for rows given as a prefix's index in the top order, and a last word."""
+        return Located((parents.astype(np.int64) << self._word_bits) | words, np.empty(0, np.int32))
+
     def add_rows(self, parts: Iterable[Ids]) -> None:
         """Add the next order, from int32 arrays of shape (rows, order)."""
         blocks = (rows[block] for rows in parts for block in slices(0, len(rows), BLOCK))

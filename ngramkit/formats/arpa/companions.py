@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from ngramkit.errors import warn
+from ngramkit.system.format_names import Format, format_of
 from ngramkit.system.output import STANDARD_OUTPUT, replacing
 from ngramkit.system.paths import FilePath, name_of
 from ngramkit.text.tokenizers.custom import Custom
@@ -20,13 +21,14 @@ def beside_arpa(path: FilePath, tokenizer: Tokenizer, vocabulary: Vocabulary) ->
     The tokenizer's file is opened first, so that the two are replaced together or not at all.
     """
     splitter = tokenizer.splitter
+    kind = "A KenLM binary" if format_of(path) is Format.KENLM else "ARPA"
     if isinstance(splitter, Pieces) and name_of(path) != STANDARD_OUTPUT:
         with replacing(name_of(path) + splitter.suffix) as file:
             file.write(splitter.file())
             yield
     else:
         yield
-    if vocabulary.unk not in (None, UNKNOWN, CAPITAL_UNKNOWN):
+    if vocabulary.unk not in (None, UNKNOWN, CAPITAL_UNKNOWN) and kind == "ARPA":
         option = shlex.join(["--unk", str(vocabulary.unk)])
         warn(f"ARPA does not say which word is the unknown one. Give {option} again on loading")
     if tokenizer == Whitespace():
@@ -41,7 +43,7 @@ def beside_arpa(path: FilePath, tokenizer: Tokenizer, vocabulary: Vocabulary) ->
     else:
         _, _, *others = tokenizer.command_options()
         advice = _advice(["--tokenizer", name_of(path) + splitter.suffix, *others])
-    warn(f"ARPA holds no tokenizer. {advice}")
+    warn(f"{kind} holds no tokenizer. {advice}")
 
 
 def _advice(options: list[str]) -> str:

@@ -34,6 +34,7 @@ from ngramkit.system.paths import (
     make_folder_for,
     name_of,
     open_file,
+    size_of,
     within,
 )
 
@@ -112,7 +113,7 @@ class Shards:
         now = {
             "stamp": self._stamps[number],
             "ranks": _digest_of_ranks(ranked),
-            "size": _size(output),
+            "size": size_of(output),
         }
         if any(receipt.get(key) != value for key, value in now.items()):
             return None
@@ -132,7 +133,7 @@ class Shards:
 
     def note_size(self, number: int) -> None:
         """Complete the receipt of an output that is now in place."""
-        self._receipts[number]["size"] = _size(self.outputs[number])
+        self._receipts[number]["size"] = size_of(self.outputs[number])
         self._save_receipt(number)
 
     def _save_receipt(self, number: int) -> None:
@@ -200,13 +201,6 @@ def _stamp(file: FilePath) -> str:
         return str(system.ukey(path))
     found = os.stat(file)
     return f"{found.st_size} {found.st_mtime_ns}"
-
-
-def _size(file: Path | Url) -> int:
-    if isinstance(file, Path):
-        return file.stat().st_size
-    system, path = file_system(file)
-    return int(system.size(path))
 
 
 def _output_names(inputs: list[str]) -> list[str]:

@@ -10,7 +10,7 @@ from ngramkit.engine.array_types import Floats, Ids, Integers
 from ngramkit.engine.markers import NOT_FOUND
 from ngramkit.engine.workspace.workspace import IN_MEMORY
 from ngramkit.smoothing.common.fitting import levels_for, predicted_words
-from ngramkit.smoothing.common.method import Smoothing
+from ngramkit.smoothing.common.method import Interpolated, Smoothing
 from ngramkit.smoothing.common.recursion import Recursion, Smoothed
 from ngramkit.smoothing.common.survivors import survivors
 
@@ -57,12 +57,12 @@ class Working:
             shorter[followers] if self.method.backs_off else None,
             None if self._survivors is None else self._survivors[trie.level(level.order)],
         )
-        return _terms_of(word, followers, smoothed)
+        return self._terms_of(word, followers, smoothed)
 
     def _unigram_terms(self, word: int) -> Terms:
         counts, vocabulary = self._levels[0].counts, self._vocabulary
         smoothed = self._recursion.seen_unigrams(counts, self._predicted)
-        terms = _terms_of(word, np.flatnonzero(counts), smoothed)
+        terms = self._terms_of(word, np.flatnonzero(counts), smoothed)
         if vocabulary.is_closed or counts[vocabulary.unknown]:
             return terms
         # As in fitting, an unseen <unk> may have mass reserved for it, which the others give up.
@@ -74,12 +74,14 @@ class Working:
             probability=terms.probability and terms.probability * scale,
         )
 
-
-def _terms_of(word: int, followers: Integers, smoothed: Smoothed) -> Terms:
-    ngrams, kept, probabilities, (weight,) = smoothed
-    total = int(ngrams.context_total[0])
-    if word not in followers:
-        return Terms(0, total, 0, float(weight), None)
-    at = followers.searchsorted(word)
-    probability = float(probabilities[at]) if kept[at] else None  # Or else it was pruned.
-    return Terms(int(ngrams.counts[at]), total, float(kept[at]), float(weight), probability)
+    def _terms_of(self, word: int, followers: Integers, smoothed: Smoothed) -> Terms:
+        ngrams, kept, probabilities, (weight,) = smoothed
+        if not isinstance(self.method, Interpolated):
+            # A seen n-gram gets nothing from below, but its context may have been renormalised.
+            kept = np.where(kept > 0, probabilities, 0)
+        total = int(ngrams.context_total[0])
+        if word not in followers:
+            return Terms(0, total, 0, float(weight), None)
+        at = followers.searchsorted(word)
+        probability = float(probabilities[at]) if kept[at] else None  # Or else it was pruned.
+        return Terms(int(ngrams.counts[at]), total, float(kept[at]), float(weight), probability)

@@ -73,6 +73,17 @@ def given_tokenizer(
     return chosen
 
 
+def saved_settings(tokenizer: Tokenizer, spellings: Iterable[bytes]) -> dict[str, Any]:
+    """Its settings, less any of `prose`'s that go without saying, which old releases refuse."""
+    settings, splitter = tokenizer.settings(), tokenizer.splitter
+    if isinstance(splitter, Prose):
+        if splitter.language is None:
+            del settings["language"]
+        if splitter.word_rules == Prose.word_rules_of(b"".join(spellings)):
+            del settings["word_rules"]
+    return settings
+
+
 def restore_tokenizer(
     settings: dict[str, Any], given: Tokenizer | None, spellings: Iterable[bytes]
 ) -> Tokenizer:

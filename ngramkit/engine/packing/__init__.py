@@ -1,0 +1,1 @@
+"""From a trie's tables to the packed layout, and back."""

@@ -1,0 +1,1 @@
+"""KenLM's binary format, version 5: its probing hash tables, and its tries."""
