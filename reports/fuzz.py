@@ -27,11 +27,17 @@ PIECES = (
 
 
 def originals(kind, path):
+    if kind == "bin":
+        yield from map(
+            Path.read_bytes, sorted(Path(__file__).parents[1].glob("tests/kenlm-*/*.bin"))
+        )
+        return
     for order in 1, 2, 4:
         counter = nk.NgramCounter(LINES, order)
         things = [counter] if kind == "counts" else [nk.NgramModel(counter)]
         if kind == "ngk":
             mixture = nk.Mixture([things[0], nk.NgramModel(counter, "mle")], [0.5, 0.5])
+            things += [nk.pack(things[0]), nk.pack(things[0], bits=2)]
             things += [counter, nk.NgramModel(counter, "laplace"), mixture]
             corpus, classes = Corpus(LINES), WordClasses(nk.NgramCounter(LINES), 2)
             view = ViewModel(corpus, [classes.at(1), order], predict=classes)
@@ -70,12 +76,14 @@ def use(path, holds_counts):
     repr(model), model.info(), model.evaluate(LINES), model.log10prob("a z"), model.predict("a")
     model.generate(2, seed=0, max_words=5)
     model.decoder.steps([model.decoder.start, model.decoder.step(0, "a")[1]], ["a", "b"])
-    model.save(again := path.with_name("again.arpa" if path.suffix == ".arpa" else "again.ngk"))
+    if model.info().get("layout") == "probing":  # It cannot be saved.
+        return
+    model.save(again := path.with_name("again.arpa" if path.suffix != ".ngk" else "again.ngk"))
     again.unlink()
 
 
 @click.command()
-@click.argument("kind", type=click.Choice(["arpa", "counts", "ngk"]))
+@click.argument("kind", type=click.Choice(["arpa", "bin", "counts", "ngk"]))
 @click.argument("count", default=100_000)
 @click.option("--seed", default=0)
 def main(kind, count, seed):

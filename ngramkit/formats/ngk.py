@@ -161,8 +161,13 @@ def _is_ngk(head: bytes) -> bool:
     return head[8:].startswith(_HEADER_START)
 
 
-def _has_packed(description: dict[str, Any]) -> bool:
-    return description["kind"] == "packed" or any(map(_has_packed, description.get("parts", [])))
+def _has_packed(description: Any) -> bool:
+    match description:
+        case {"kind": "packed"}:
+            return True
+        case {"parts": list(parts)}:
+            return any(map(_has_packed, parts))
+    return False
 
 
 def write_ngk(path: FilePath, contents: Contents) -> None:

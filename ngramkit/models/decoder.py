@@ -8,11 +8,12 @@ from numpy.typing import NDArray
 
 from ngramkit.engine.array_types import Bytes, Floats, Ids, Integers, slices
 from ngramkit.engine.compiling.binding import bind
+from ngramkit.engine.layouts.interface import Layout
 from ngramkit.engine.layouts.packed import Packed
 from ngramkit.engine.layouts.trie_tables import Tables
 from ngramkit.engine.log_values import LOG_ZERO
 from ngramkit.engine.markers import NO_CONTEXT, NOT_FOUND
-from ngramkit.engine.queries import step_scores
+from ngramkit.engine.queries import batch_scores, step_scores
 from ngramkit.errors import require
 from ngramkit.system import threads
 from ngramkit.text.vocabulary import Vocabulary
@@ -54,12 +55,12 @@ class Decoder:
 
     empty = step_scores.EMPTY
 
-    def __init__(self, model: Scorer) -> None:
+    def __init__(self, model: Scorer, base: int | None = None) -> None:
         self._model = model
         self._vocabulary = model.vocabulary
         # To serve any model, a state packs the history's last ids as the digits of one integer.
         # Each digit is an id plus one, so that 0 can mean "no word".
-        self._base = model.vocabulary.id_count + 1
+        self._base = base or model.vocabulary.id_count + 1
         self._state_count = self._base**model.history_length
         _, self.start, _ = self.advance(self.empty, model.vocabulary.begin)
 
@@ -186,9 +187,26 @@ class Decoder:
         history = []
         while state:
             state, digit = divmod(int(state), self._base)
-            require(digit, "this state is not one of this model's")
+            require(0 < digit <= self._vocabulary.id_count, "this state is not one of this model's")
             history.append(digit - 1)
         return history[::-1]
+
+
+class HistoryDecoder(Decoder):
+    """For an n-gram model whose nodes cannot be states. One kernel call scores a history."""
+
+    def __init__(self, model: Scorer, layout: Layout) -> None:
+        self._score_last = bind(batch_scores.score_last, layout, b"")
+        self._bytes = 4 * (model.history_length + 1)
+        super().__init__(model, base=2**32)
+
+    def advance(self, state: int, word: int) -> tuple[float, int, int]:
+        state = int(state)
+        if word == self._vocabulary.begin or not 0 <= state < self._state_count:
+            return super().advance(state, word)  # Which refuses such a state.
+        history = (state << 32) | (word + 1)
+        log10, length = self._score_last(history.to_bytes(self._bytes, "little"))
+        return log10, history % self._state_count, length
 
 
 class BackoffDecoder(Decoder):

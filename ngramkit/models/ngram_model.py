@@ -26,7 +26,7 @@ from ngramkit.errors import NgramError, require, require_whole, warn
 from ngramkit.formats.arpa.writer import require_arpa_can_hold, write_arpa
 from ngramkit.formats.kenlm_binary.probing_files import write_probing
 from ngramkit.formats.ngk import Contents, check
-from ngramkit.models.decoder import BackoffDecoder, Decoder
+from ngramkit.models.decoder import BackoffDecoder, Decoder, HistoryDecoder
 from ngramkit.models.explanation import Row, rows_by_order
 from ngramkit.models.histories import Histories, TokenScores
 from ngramkit.models.language_model import LanguageModel
@@ -263,7 +263,7 @@ class NgramModel(LanguageModel):
     @cached_property
     def decoder(self) -> Decoder:
         is_plain_backoff = self.order == 1 or self.layout.rule.is_arpas
-        return BackoffDecoder(self, self.layout) if is_plain_backoff else Decoder(self)
+        return (BackoffDecoder if is_plain_backoff else HistoryDecoder)(self, self.layout)
 
     @cached_property
     def word_scorer(self) -> Callable[[bytes, bool, bool], list[tuple[float, int, bool]]]:

@@ -36,6 +36,7 @@ class PackedModel(NgramModel):
         rule, settings = saved_rule_and_settings(contents)
         layout = Packed.of(
             plan,
+            contents.array("tags", np.uint8, size=plan.tag_bytes),
             contents.array("records", np.uint8, size=plan.record_bytes),
             contents.array("directory", np.uint16, size=plan.directory_size),
             contents.array("bases", np.int64, size=plan.directory_size >> GROUP_BITS),
@@ -53,7 +54,7 @@ class PackedModel(NgramModel):
             for s in shapes
         ]
         description = {**self._description("packed"), "sizes": self.sizes, "codings": codings}
-        names = "records", "directory", "bases", "codebooks"
+        names = "tags", "records", "directory", "bases", "codebooks"
         return Contents.of(self.vocabulary, description, **{n: getattr(layout, n) for n in names})
 
     @cached_property

@@ -7,7 +7,7 @@ from ngramkit.engine.array_types import Ids
 from ngramkit.engine.layouts.probing import Probing
 from ngramkit.engine.layouts.trie_tables import Tables
 from ngramkit.errors import NgramError
-from ngramkit.models.decoder import Decoder
+from ngramkit.models.decoder import Decoder, HistoryDecoder
 from ngramkit.models.explanation import Row
 from ngramkit.models.language_model import LanguageModel
 from ngramkit.models.ngram_model import NgramModel
@@ -37,7 +37,7 @@ class ProbingModel(NgramModel):
 
     @cached_property
     def decoder(self) -> Decoder:
-        return Decoder(self)
+        return HistoryDecoder(self, self.layout)
 
     def info(self) -> dict[str, Any]:
         return super().info() | {"layout": "probing"}

@@ -20,6 +20,7 @@ from ngramkit.text.unicode_patterns import UNSPACED, unicode_pattern
 
 # What tokenizers add to a token, or make of white space: none of it belongs to a word.
 _NOT_TYPED = re.compile(r"^##(?=.)|</w>$|<U\+[0-9A-F]{4}>|[\u2581\u0120\u0109\s\ufeff]")
+_MARKER = "\0"  # The one character that stands for a marker.
 
 
 class Alignment(NamedTuple):
@@ -112,7 +113,7 @@ class Aligner:
 
 def _characters(is_plain_word: bool, token: str) -> str:
     if token in MARKER_SPELLINGS:  # Inside a sentence, each of them becomes <unk>.
-        return "\0"
+        return _MARKER
     return token if is_plain_word else _NOT_TYPED.sub("", token)
 
 
@@ -129,6 +130,10 @@ def _units_of_tokens(tokens: Sequence[str], units: Sequence[str]) -> tuple[Integ
         for _, low, high, their_low, their_high in matcher.get_opcodes():
             bounds = np.linspace(their_low, their_high, high - low + 1).round()
             firsts[low:high], lasts[low:high] = bounds[:-1], np.maximum(bounds[1:] - 1, bounds[:-1])
+        for marker in re.finditer(_MARKER, ours):  # An <unk> stands for all between its neighbours.
+            at = marker.start()
+            firsts[at] = min(firsts[at], lasts[at - 1] + 1 if at else 0)
+            lasts[at] = max(lasts[at], firsts[at + 1] - 1)
         token_starts, token_lasts = firsts[token_starts], lasts[token_lasts]
     unit_ends = np.cumsum(list(map(len, units)))
     first, last = np.minimum(

@@ -13,6 +13,7 @@ import calls
 import click
 import filtering
 import large
+import packing
 import processes
 import publishing
 import sources
@@ -23,6 +24,8 @@ GROUPS = {
     "sources": sources.rows,
     "evaluation": processes.evaluation,
     "calls": calls.rows,
+    "packing": packing.building,
+    "packed": packing.scoring,
     "filtering": filtering.rows,
     "opengrm": processes.opengrm,
     "large": large.rows,

@@ -17,7 +17,7 @@ def rows(corpus):
     model, theirs = nk.load("ours.ngk"), kenlm.Model("kenlm.bin")
     lines = (corpus / "test.txt").read_text().splitlines()
     yield from sentences(model, theirs, lines)
-    yield from words(model, theirs, lines[:40_000])
+    yield from words("ours.ngk", theirs, lines[:40_000])
     yield from distributions(model, theirs, lines[:12])
     yield from fitting()
 
@@ -42,7 +42,8 @@ def sentences(model, theirs, lines):
     yield row("`log10prob`", lambda: [model.log10prob(line) for line in lines], 1)
 
 
-def words(model, theirs, lines):
+def words(file, theirs, lines, tolerance=1e-5):
+    model = nk.load(file)
     split = [line.split() for line in lines]
     scale = 1e9 / sum(map(len, split))
 
@@ -73,11 +74,11 @@ def words(model, theirs, lines):
             total += log10s.sum()
         return total
 
-    mine = our_kenlm.Model("ours.ngk")
+    mine = our_kenlm.Model(file)
     single, many, peer, *totals = calls_in_turn(
         lambda: walk(our_kenlm, mine), batched, lambda: walk(kenlm, theirs)
     )
-    agree(min(totals), max(totals))
+    agree(min(totals), max(totals), tolerance)
     yield Row("`kenlm.BaseScore`", "KenLM's", single * scale, peer * scale, "ns per word", 0.6)
     yield Row(
         "`decoder.steps`, beams of 1,000",

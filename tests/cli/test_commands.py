@@ -150,7 +150,7 @@ def test_parameters(cli, method, parameter, saved):
         ("train t.txt --output m.ngk --smoothing laplace --param k=1,2", 1, "takes single numbers"),
         ("train t.txt --output m.ngk --tokenizer words", 1, "choose whitespace"),
         ("train t.txt --output m.ngk --keep-case", 1, "need --tokenizer prose"),
-        ("train t.txt --output m.bin", 1, "must end in .ngk"),
+        ("train t.txt --output m.txt", 1, "must end in .ngk"),
         ("train t.txt --output nowhere/m.ngk", 1, "no folder nowhere"),
         ("eval t.txt t.txt", 1, "t.txt is not a model"),
         ("report t.txt --label a --label b", 1, "more labels than texts"),

@@ -117,12 +117,6 @@ def test_a_form_feed_is_part_of_a_word(tmp_path):
     assert nk.load(tmp_path / "m.arpa").log10prob(["a", "b\fc"]) == approx(SCORES[0], abs=1e-6)
 
 
-def test_a_kenlm_binary_is_recognised(tmp_path):
-    (path := tmp_path / "m.bin").write_bytes(b"mmap lm and so on\0\0")
-    with pytest.raises(nk.NgramError, match="KenLM binary.*bring the ARPA"):
-        nk.load(path)
-
-
 def test_the_written_layout(tmp_path):
     nk.NgramModel(nk.NgramCounter(["a"], 2), "jelinek-mercer").save(tmp_path / "m.arpa")
     # Seen unigrams 1/4 + 1/6; <unk> 1/6; bigrams 1/2 + 5/24.

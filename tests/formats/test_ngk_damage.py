@@ -35,7 +35,7 @@ def test_every_truncation_and_every_altered_byte_is_refused(tmp_path):
 def test_a_newer_format_is_refused(tiny, tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(ngk, "VERSION", ngk.VERSION + 1)
-        nk.NgramModel(tiny).save(tmp_path / "m.ngk")
+        nk.pack(nk.NgramModel(tiny)).save(tmp_path / "m.ngk")
     with pytest.raises(nk.NgramError, match="m.ngk: .* upgrade ngramkit"):
         nk.load(tmp_path / "m.ngk")
 

@@ -24,7 +24,7 @@ import kenlm, pyctcdecode
 assert ("ngramkit" in kenlm.__name__) == (sys.argv[2] == "ours")
 labels = ["", *" abcdefghijklmnopqrstuvwxyz'"]
 decoder = pyctcdecode.build_ctcdecoder(labels, sys.argv[1])
-folder = "saved"
+folder = "1" if sys.argv[2] == "ours" else "2"
 exec(sys.argv[3])
 plain, random = pyctcdecode.build_ctcdecoder(labels), np.random.default_rng(0)
 for line in sys.stdin:
@@ -83,16 +83,21 @@ def test_pyctcdecode_gives_the_same_transcripts(tmp_path):
     model = nk.NgramModel(nk.NgramCounter(nk.example.TRAIN, 3, tokenizer="prose"))
     model.save(path := tmp_path / "m.arpa")
     spoken = "\n".join(" ".join(model.tokenizer.split(line)) for line in LINES if len(line) > 60)
-    model.save(tmp_path / "model.ngk"), (tmp_path / "saved").mkdir()
+    model.save(tmp_path / "model.ngk"), (tmp_path / "1").mkdir(), (tmp_path / "2").mkdir()
     page = (Path(__file__).parents[2] / "docs/decoders.md").read_text()
     recipe = page.partition("```py\n")[2].partition("```")[0]
-    mine, by_recipe, theirs = (
+    mine, by_recipe, theirs, theirs_by_recipe = (
         subprocess.check_output(
             [sys.executable, "-c", DECODE, path, *how], input=spoken[:1500], text=True, cwd=tmp_path
         )
-        for how in (["ours", ""], ["ours", recipe], ["theirs", ""])
+        for how in (
+            ["ours", ""],
+            ["ours", recipe],
+            ["theirs", ""],
+            ["theirs", recipe.replace("nk.kenlm.install()", "")],
+        )
     )
-    assert "unigrams=" in recipe and mine == by_recipe == theirs
+    assert "unigrams=" in recipe and mine == by_recipe == theirs == theirs_by_recipe
     assert any(len(set(line.split("|"))) == 2 for line in mine.splitlines()), "the model had no say"
 
 

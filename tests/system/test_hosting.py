@@ -194,11 +194,12 @@ def test_words_stay_text_in_the_report(cli):
     cli("report", name, name, "--output", "study")
     page = Path("study/report.html").read_text(encoding="utf-8")
     assert "<script" not in page and "<i>" not in page
-    assert all(html.escape(word) in page for word in [*MARKUP, name])
+    label = name.removesuffix(".txt")
+    assert all(html.escape(word) in page for word in [*MARKUP, label])
     cells = {
         str(cell) for path in Path("study").glob("*.csv") for cell in pd.read_csv(path).stack()
     }
-    assert f"'{name}" in cells and not any(cell.startswith("=") for cell in cells)
+    assert f"'{label}" in cells and not any(cell.startswith("=") for cell in cells)
 
 
 def test_names_stay_text_in_a_plot(tiny):

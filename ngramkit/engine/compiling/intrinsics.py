@@ -87,6 +87,22 @@ def bytes_between(typer: Any, text: Any, index: Any, low: Any, high: Any) -> Any
     return types.int64(text, types.int64, types.uint8, types.uint8), emit
 
 
+COMPARED_BYTES = 16
+
+
+@_instruction
+def bytes_equal(typer: Any, data: Any, index: Any, value: Any) -> Any:
+    """A mask of the COMPARED_BYTES from `index`: bit i is set if data[index + i] == value."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        vector = ir.VectorType(_I8, COMPARED_BYTES)
+        loaded = builder.load(_address(context, builder, signature, arguments, vector), align=1)
+        equal = builder.icmp_unsigned("==", loaded, _broadcast(builder, vector, arguments[2]))
+        return builder.zext(builder.bitcast(equal, ir.IntType(COMPARED_BYTES)), _I64)
+
+    return types.int64(data, types.int64, types.uint8), emit
+
+
 @_instruction
 def lowest_bit(typer: Any, bits: Any) -> Any:
     """The position of the lowest set bit (count trailing zeros), or 64 if there is none."""

@@ -4,7 +4,8 @@ A layout is a named tuple of arrays with a `rule` field. It has a method for eac
 written in the subset of Python that Numba compiles. Queries call the functions, and Numba puts the
 layout's method in their place, so a new layout needs no new query.
 
-Each listed n-gram is a *node*, with a number from 0 up. A word's id is its unigram's node. Every
+Each listed n-gram is a *node*, with a number from 0 up. A word's id is its unigram's node, and
+higher orders have higher nodes. Every
 listed n-gram's prefix and suffix are listed too.
 """
 
@@ -114,7 +115,7 @@ def context_count(layout: Layout) -> int:
 
 @by_type
 def prefetch_context(layout: Layout, node: int) -> None:
-    """A hint that a search will soon start from this node, or from any number."""
+    """A hint that this node, or any number, will soon be a decoder's state."""
     raise NotImplementedError
 
 

@@ -3,8 +3,9 @@
 An n-gram's *key* is (its prefix's index in the order below) * ids + (its last word), times an odd
 number, modulo 2 to the key's width. That scrambles the keys evenly, and can be undone. An order's
 n-grams are sorted by key. The key's top bits choose a *bucket* of four to eight n-grams, whose
-start is in the `directory`. A *record* is the rest of the key, a probability and a weight, packed
-bit by bit. So a look-up waits on memory twice at any order, and its values come with it.
+start is in the `directory`. Its next eight bits are its *tag*, so that one vector comparison of
+`tags` searches a bucket. A *record* is the rest of the key, a probability and a weight, packed bit
+by bit. So a look-up waits on memory three times at any order, and its values come with it.
 
 A value is stored as a *code*: an index into a codebook of float32s, or else the float's own bits
 less those of the order's least.
@@ -17,7 +18,13 @@ import numpy as np
 
 from ngramkit.engine.array_types import Bytes, Flags, Floats, Ids, Integers, frozen, integer, slices
 from ngramkit.engine.arrays.bit_fields import bits_at
-from ngramkit.engine.compiling.intrinsics import choose, prefetch
+from ngramkit.engine.compiling.intrinsics import (
+    COMPARED_BYTES,
+    bytes_equal,
+    choose,
+    lowest_bit,
+    prefetch,
+)
 from ngramkit.engine.compiling.jit import helper, kernel
 from ngramkit.engine.layouts.interface import BackoffRule
 from ngramkit.engine.markers import NOT_FOUND
@@ -25,9 +32,11 @@ from ngramkit.errors import require
 from ngramkit.system import threads
 
 GROUP_BITS = 10  # The directory has 16 bits of each start, and `bases` all of every 1,024th.
+TAG_BITS = 8
 _BUCKET = 8  # The most n-grams per bucket, on average.
 _GOLDEN = 0x9E3779B97F4A7C15  # 2 ** 64 over the golden ratio, whose multiples spread best.
-_BATCH = 128  # Searches that advance together.
+_BATCH = 256  # Searches that advance together.
+_SEVERAL = -2  # In place of a node, where more than one of a bucket may have a key.
 _DAMAGED = "the packed tables are damaged; restore or remake them"
 
 
@@ -67,6 +76,7 @@ class Plan(NamedTuple):
 
     shapes: list[Shape]
     node_shift: int  # Each order's first node is a multiple of 2 to this.
+    tag_bytes: int
     record_bytes: int
     directory_size: int
     codebook_size: int
@@ -79,8 +89,9 @@ class Plan(NamedTuple):
         for order, (size, (probability, weight)) in enumerate(zip(sizes, codings, strict=True), 1):
             key_bits = max(sizes[order - 2] * sizes[0] - 1, 0).bit_length() if order > 1 else 0
             require(key_bits <= 56, "one order's n-grams times the words must be under 2**56")
-            bucket_bits = min((max(size - 1, 0) // _BUCKET).bit_length(), key_bits)
-            rest_bits = key_bits - bucket_bits
+            bucket_bits = (max(size - 1, 0) // _BUCKET).bit_length() if order > 1 else 0
+            key_bits = max(key_bits, bucket_bits + TAG_BITS)
+            rest_bits = key_bits - bucket_bits - TAG_BITS
             record_bits = rest_bits + probability.bits + weight.bits
             weight_book = book + probability.codebook_size
             shapes.append(
@@ -107,10 +118,11 @@ class Plan(NamedTuple):
             bit += _rounded_up(slots * record_bits, 8)
             bucket += _rounded_up(shapes[-1].bucket_count + 1, 1 << GROUP_BITS) if order > 1 else 0
             book = weight_book + weight.codebook_size
-        return Plan(shapes, node_shift, bit // 8 + 8, bucket, book)
+        return Plan(shapes, node_shift, node + COMPARED_BYTES, bit // 8 + 8, bucket, book)
 
 
 class Packed(NamedTuple):
+    tags: Bytes  # By node.
     records: Bytes
     directory: Integers  # uint16, by bucket: the low bits of its first node.
     bases: Integers  # int64, by group of buckets: its first node.
@@ -123,6 +135,7 @@ class Packed(NamedTuple):
     @staticmethod
     def of(
         plan: Plan,
+        tags: Bytes,
         records: Bytes,
         directory: Integers,
         bases: Integers,
@@ -132,7 +145,7 @@ class Packed(NamedTuple):
         """With the exact types that kernels were compiled for."""
         steps = [(shape.size >> plan.node_shift) + 1 for shape in plan.shapes]
         levels = np.arange(len(steps), dtype=np.uint8).repeat(steps)
-        arrays = records, directory, bases, codebooks, np.array(plan.shapes, np.int64), levels
+        arrays = tags, records, directory, bases, codebooks, np.array(plan.shapes, np.int64), levels
         return _packed(*arrays, plan.node_shift, rule)
 
     def shape(self, order: int) -> Shape:
@@ -246,8 +259,8 @@ class Packed(NamedTuple):
         level = _level_of(self, node) + 1
         shape = _shape(self, level)
         key = _key(self, shape, node - _shape(self, level - 1).first_node, word)
-        low, size = _bucket(self, shape.first_bucket + (key >> shape.rest_bits))
-        return _search(self.records, shape, low, size, key)
+        low, size = _bucket(self, _bucket_of(shape, key))
+        return _search(self, shape, low, size, key)
 
     def log10_probability(self, node: int) -> float:
         return np.float64(_probability(self, node))
@@ -269,16 +282,17 @@ class Packed(NamedTuple):
 
     def prefetch_context(self, node: int) -> None:
         if node >= 0:
-            shape = _shape(self, _level_of(self, node))
-            prefetch(self.records, (shape.origin + node * shape.record_bits) >> 3)
+            _prefetch_record(self, _shape(self, _level_of(self, node)), node)
 
     def prefetch_search(self, node: int, word: int) -> None:
         if word != NOT_FOUND:
             level = _level_of(self, node) + 1
             shape = _shape(self, level)
             key = _key(self, shape, node - _shape(self, level - 1).first_node, word)
-            low, size = _bucket(self, shape.first_bucket + (key >> shape.rest_bits))
-            _prefetch_bucket(self.records, shape, low, size)
+            low, size = _bucket(self, _bucket_of(shape, key))
+            prefetch(self.tags, low)
+            _prefetch_record(self, shape, low)
+            _prefetch_record(self, shape, low + size)
 
 
 def _packed(*fields: Any) -> Packed:
@@ -342,25 +356,83 @@ def _bucket(layout: Packed, bucket: int) -> tuple[int, int]:
 
 
 @helper
-def _prefetch_bucket(records: Bytes, shape: Shape, low: int, size: int) -> None:
-    first_bit = shape.origin + low * shape.record_bits
-    prefetch(records, first_bit >> 3)
-    prefetch(records, ((first_bit + size * shape.record_bits) >> 3) + 3)
+def _bucket_of(shape: Shape, key: int) -> int:
+    return shape.first_bucket + (key >> (shape.rest_bits + TAG_BITS))
 
 
 @helper
-def _search(records: Bytes, shape: Shape, low: int, size: int, key: int) -> int:
-    """A binary search of a bucket. Four steps do for nearly all, so it hardly ever branches."""
-    rest = key & ((1 << shape.rest_bits) - 1)
-    while True:
-        for _ in range(4):
-            middle = low + (size >> 1)
-            found = bits_at(records, shape.origin + middle * shape.record_bits, shape.rest_bits)
-            low, size = choose(found <= rest, middle, low), size - (size >> 1)
-        if size <= 1:
-            break
-    found = bits_at(records, shape.origin + low * shape.record_bits, shape.rest_bits)
-    return integer(choose((found == rest) & (size > 0), low, NOT_FOUND))
+def _prefetch_record(layout: Packed, shape: Shape, node: int) -> None:
+    prefetch(layout.records, (shape.origin + node * shape.record_bits) >> 3)
+
+
+@helper
+def _tagged(layout: Packed, shape: Shape, low: int, size: int, key: int) -> int:
+    """A mask of the first nodes of a bucket: bit i is set if node low + i has the key's tag."""
+    equal: int = bytes_equal(layout.tags, low, np.uint8(key >> shape.rest_bits))
+    return equal & ((1 << min(size, COMPARED_BYTES)) - 1)
+
+
+@helper
+def _has_rest(layout: Packed, shape: Shape, node: int, key: int) -> bool:
+    rest = bits_at(layout.records, shape.origin + node * shape.record_bits, shape.rest_bits)
+    return rest == key & ((1 << shape.rest_bits) - 1)
+
+
+@helper
+def _search(layout: Packed, shape: Shape, low: int, size: int, key: int) -> int:
+    """The node with this key in a bucket, or NOT_FOUND."""
+    for first in range(low, low + size, COMPARED_BYTES):
+        candidates = _tagged(layout, shape, first, low + size - first, key)
+        while candidates:
+            node: int = first + lowest_bit(candidates)
+            if _has_rest(layout, shape, node, key):
+                return node
+            candidates &= candidates - 1
+    return NOT_FOUND
+
+
+@helper
+def _only_tagged(layout: Packed, shape: Shape, low: int, size: int, key: int) -> int:
+    """The only node of a bucket that can have the key; or NOT_FOUND, or _SEVERAL."""
+    candidates = _tagged(layout, shape, low, size, key)
+    node = choose(candidates != 0, low + lowest_bit(candidates), NOT_FOUND)
+    return integer(
+        choose(((candidates & (candidates - 1)) != 0) | (size > COMPARED_BYTES), _SEVERAL, node)
+    )
+
+
+@helper
+def _descend(layout: Packed, level: int, nodes: Integers, words: Ids, work: Integers) -> None:
+    """Each pass asks for the memory that the next one reads, so that the waits overlap."""
+    shape, first_prefix = _shape(layout, level), _shape(layout, level - 1).first_node
+    prefix_count = np.uint64(shape.first_node - first_prefix)
+    queries, keys, lows, sizes, guesses = work[0], work[1], work[2], work[3], work[4]
+    count = np.uint64(0)
+    for query in range(np.uint64(len(nodes))):  # The list grows without a branch.
+        queries[count] = query
+        count += np.uint64(np.uint64(nodes[query] - first_prefix) < prefix_count)
+    for at in range(count):
+        index = np.uint64(queries[at])
+        key = _key(layout, shape, nodes[index] - first_prefix, words[index])
+        keys[at] = key
+        prefetch(layout.directory, _bucket_of(shape, key))
+    for at in range(count):
+        low, size = _bucket(layout, _bucket_of(shape, keys[at]))
+        lows[at], sizes[at] = low, size
+        prefetch(layout.tags, low)
+        prefetch(layout.tags, low + COMPARED_BYTES - 1)
+    for at in range(count):
+        node = _only_tagged(layout, shape, lows[at], sizes[at], keys[at])
+        guesses[at] = node
+        _prefetch_record(
+            layout, shape, max(choose(node == _SEVERAL, lows[at], node), shape.first_node)
+        )
+    for at in range(count):
+        node = guesses[at]
+        if node == _SEVERAL:
+            node = _search(layout, shape, lows[at], sizes[at], keys[at])
+        has_rest = _has_rest(layout, shape, max(node, shape.first_node), keys[at])
+        nodes[np.uint64(queries[at])] = choose(has_rest, node, NOT_FOUND)
 
 
 @kernel
@@ -368,31 +440,10 @@ def descend_packed(layout: Packed, level: int, nodes: Integers, words: Ids) -> N
     """Replace each node of order `level` with its child by the matching word, or with NOT_FOUND.
 
     `nodes` is int64 (queries,), and `words` int32. Nodes of other orders are left as they are.
-    A batch of searches makes each of its two fetches together, so that the waits overlap.
     """
-    shape, first_prefix = _shape(layout, level), _shape(layout, level - 1).first_node
-    prefix_count = np.uint64(shape.first_node - first_prefix)
-    searches = np.empty((4, len(nodes) + 1), np.int64)
-    queries, keys, lows, sizes = searches[0], searches[1], searches[2], searches[3]
-    total = 0
-    for query in range(len(nodes)):  # The list grows without a branch.
-        queries[np.uint64(total)] = query
-        total += integer(np.uint64(nodes[query] - first_prefix) < prefix_count)
-    for first in range(0, total, _BATCH):
-        batch = range(np.uint64(first), np.uint64(min(first + _BATCH, total)))
-        for at in batch:
-            query = np.uint64(queries[at])  # type: ignore[assignment]
-            keys[at] = _key(layout, shape, nodes[query] - first_prefix, words[query])
-            prefetch(layout.directory, shape.first_bucket + (keys[at] >> shape.rest_bits))
-        for at in batch:
-            lows[at], sizes[at] = _bucket(
-                layout, shape.first_bucket + (keys[at] >> shape.rest_bits)
-            )
-            _prefetch_bucket(layout.records, shape, lows[at], sizes[at])
-        for at in batch:
-            nodes[np.uint64(queries[at])] = _search(
-                layout.records, shape, lows[at], sizes[at], keys[at]
-            )
+    work = np.empty((5, min(len(nodes), _BATCH) + 1), np.int64)
+    for first in range(0, len(nodes), _BATCH):
+        _descend(layout, level, nodes[first : first + _BATCH], words[first : first + _BATCH], work)
 
 
 @kernel
@@ -409,7 +460,8 @@ def _unscrambled(
         low, size = _bucket(layout, shape.first_bucket + bucket)
         for node in range(low, low + size):
             rest = bits_at(layout.records, shape.origin + node * shape.record_bits, shape.rest_bits)
-            key = (((bucket << shape.rest_bits) | rest) * inverse) & shape.key_mask
+            top = (bucket << TAG_BITS) | layout.tags[node]
+            key = (((top << shape.rest_bits) | rest) * inverse) & shape.key_mask
             prefixes[node - first_node], words[node - first_node] = divmod(key, id_count)
     return prefixes, words
 

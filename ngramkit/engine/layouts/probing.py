@@ -101,38 +101,38 @@ def _probe(data: Bytes, start: int, stop: int, step: int, offset: int, key: int)
     return offset
 
 
-@kernel
-def _find(layout: Probing, length: int, nodes: Integers, suffixes: Integers, stream: Ids) -> None:
-    """`find_ngrams`. All the keys are made first, so that each entry can be prefetched."""
-    data, id_count = layout.data, len(layout.kenlm_ids)
-    start, entries, step = (
-        layout.tables[length - 1, 0],
-        layout.tables[length - 1, 1],
-        layout.tables[length - 1, 2],
-    )
-    searches = np.empty((3, len(nodes) + _AHEAD), np.int64)
-    queries, keys, homes = searches[0], searches[1], searches[2]
-    count = 0
-    for query in range(len(nodes)):  # The list grows without a branch.
+@helper
+def _search(
+    layout: Probing, length: int, nodes: Integers, suffixes: Integers, stream: Ids, work: Integers
+) -> None:
+    """All the keys are made first, so that each entry can be prefetched some searches ahead."""
+    data, id_count, table = layout.data, len(layout.kenlm_ids), layout.tables[length - 1]
+    start, entries, step = table[0], table[1], table[2]
+    queries, keys, homes, count = work[0], work[1], work[2], np.uint64(0)
+    for query in range(np.uint64(len(nodes))):  # The list grows without a branch.
         queries[count] = query
-        count += nodes[query] >= 0
+        count += np.uint64(nodes[query] >= 0)
     for at in range(count):
-        query = queries[at]
-        suffix = suffixes[query]
+        suffix = suffixes[np.uint64(queries[at])]
         suffix_key = (
             _kenlm_id(layout, suffix) if length == 2 else load_eight(data, suffix - id_count)
         )
-        keys[at] = _longer_key(suffix_key, _kenlm_id(layout, stream[query - length + 1]))
+        first_word = _kenlm_id(layout, stream[np.uint64(queries[at] - length + 1)])
+        keys[at] = _longer_key(suffix_key, first_word)
         homes[at] = start + _home(keys[at], entries, step)
-    for ahead in range(count + _AHEAD):
-        prefetch(data, homes[ahead])
-        prefetch(data, homes[ahead] + 2 * step)
-        at = ahead - _AHEAD
-        if at >= 0:
-            offset = _probe(data, start, start + entries * step, step, homes[at], keys[at])
-            nodes[queries[at]] = choose(
-                load_eight(data, offset) == keys[at], id_count + offset, NOT_FOUND
-            )
+        if at < _AHEAD:
+            prefetch(data, homes[at])
+    for at in range(count):
+        prefetch(data, homes[at + np.uint64(_AHEAD)])
+        prefetch(data, homes[at + np.uint64(_AHEAD)] + 3 * step)
+        offset = _probe(data, start, start + entries * step, step, homes[at], keys[at])
+        is_found = load_eight(data, offset) == keys[at]
+        nodes[np.uint64(queries[at])] = choose(is_found, id_count + offset, NOT_FOUND)
+
+
+@kernel
+def _find(layout: Probing, length: int, nodes: Integers, suffixes: Integers, stream: Ids) -> None:
+    _search(layout, length, nodes, suffixes, stream, np.empty((3, len(nodes) + _AHEAD), np.int64))
 
 
 # Writing.

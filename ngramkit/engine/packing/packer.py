@@ -13,7 +13,7 @@ from ngramkit.engine.arrays.groups import gather, group_indexes
 from ngramkit.engine.arrays.radix_partition import RadixPartition
 from ngramkit.engine.compiling.intrinsics import store_eight
 from ngramkit.engine.compiling.jit import helper, kernel
-from ngramkit.engine.layouts.packed import GROUP_BITS, Packed, Plan, Shape, descend_packed
+from ngramkit.engine.layouts.packed import GROUP_BITS, TAG_BITS, Packed, Plan, Shape, descend_packed
 from ngramkit.engine.layouts.trie_tables import Tables
 from ngramkit.engine.packing.codebooks import Codebook, codebook_for
 from ngramkit.engine.trie.trie import BLOCK
@@ -43,12 +43,15 @@ def pack_tables(tables: Tables, bits: Bits, workspace: Workspace) -> Packed:
     plan = Plan.of(trie.sizes, [(first.coding, second.coding) for first, second in books])
     layout = Packed.of(
         plan,
+        workspace.empty(plan.tag_bytes, np.uint8),
         workspace.empty(plan.record_bytes, np.uint8),
         workspace.empty(plan.directory_size, np.uint16),
         workspace.empty(plan.directory_size >> GROUP_BITS, np.int64),
         np.concatenate([book.entries for pair in books for book in pair]),
         tables.rule,
     )
+    for block in slices(0, plan.tag_bytes, 1 << 20):  # Unigrams and padding have no tags.
+        store(layout.tags[block], 0)
     packer = _Packer(tables, layout, books, workspace)
     indexes: Integers = frozen(np.arange(trie.sizes[0], dtype=np.uint32))
     with progress.task("Packing", len(trie.words)) as advance:
@@ -86,7 +89,7 @@ class _Packer:
         keys = self._keys(order, prefix_indexes)
         bucket_bits = shape.bucket_count.bit_length() - 1
         own_bits = max(min(bucket_bits, _PARTITION_BITS), bucket_bits - _MAX_PARTITIONS_BITS)
-        low_bits, count = own_bits + shape.rest_bits, shape.bucket_count >> own_bits
+        low_bits, count = own_bits + TAG_BITS + shape.rest_bits, shape.bucket_count >> own_bits
         dtype = index_type(shape.size)
 
         def indexes_and_partitions(piece: slice) -> tuple[Integers, Ids]:
@@ -99,7 +102,12 @@ class _Packer:
         def records(number: int) -> tuple[int, Bytes]:
             indexes = partition.bucket(number)
             own_keys, sorting = _sorted(gather(keys, indexes) & ((1 << low_bits) - 1), low_bits)
-            sizes = np.bincount(own_keys >> shape.rest_bits, minlength=1 << own_bits)
+            tops = own_keys >> shape.rest_bits
+            store(
+                self._layout.tags[first_nodes[number] : first_nodes[number + 1]],
+                tops.astype(np.uint8),
+            )
+            sizes = np.bincount(tops >> TAG_BITS, minlength=1 << own_bits)
             starts = first_nodes[number] + sizes.cumsum() - sizes
             self._store_starts(shape.first_bucket + (number << own_bits), starts)
             return self._records(order, int(first_nodes[number]), own_keys, indexes, sorting)

@@ -98,6 +98,7 @@ def step(bound: Bound[tuple[Layout, Integers]], state: int, word: int) -> tuple[
     shorter = state
     while shorter != EMPTY:  # Start every context's first cache miss now, so that they overlap.
         prefetch_backoff(layout, node_of(shorter))
+        prefetch_context(layout, node_of(shorter))
         prefetch_search(layout, node_of(shorter), word)
         shorter = _shorter(links, node_of(shorter))
 
@@ -131,6 +132,7 @@ def steps(layout: Layout, links: Integers, states: Integers, words: Ids, log10s:
             for at in range(count):
                 children[at], sought[at] = node_of(states[waiting[at]]), words[waiting[at]]
                 prefetch_backoff(layout, children[at])
+                prefetch_context(layout, children[at])
                 prefetch(links, children[at])
             find_children(layout, children[:count], sought)
             searched, count = count, 0
