@@ -96,7 +96,7 @@ def main(kind, count, seed):
             data = mutated(original := chance.choice(seeds), chance)
             if signed := kind != "ngk" or chance.random() < 0.8:
                 data = data[:-8] + xxhash.xxh3_64_digest(data[:-8]) if kind == "ngk" else data
-            path.unlink()
+            path.unlink(missing_ok=True)
             path.write_bytes(data)
             faulthandler.dump_traceback_later(60, exit=True)
             try:

@@ -153,9 +153,9 @@ def chart(tools):
         points = list(zip(map(bytes_per_ngram, files.values()), times, strict=True))
         ax.scatter(*zip(*points, strict=True), marker=marker, label=tool)
         for name, point in zip(files, points, strict=True):
-            is_below = "5 and 4" in name or "lossless" in name
-            offset = (0, -14 if is_below else 7)
-            ax.annotate(name, point, offset, textcoords="offset points", ha="center", size="small")
+            offset = {"packed, 5 and 4 bits": (0, -14), "packed, lossless": (22, -14)}.get(name)
+            style = {"textcoords": "offset points", "ha": "center", "size": "small"}
+            ax.annotate(name, point, offset or (0, 7), **style)
     ax.set(xlabel="Bytes per n-gram", ylabel="Nanoseconds per token, on one thread", xlim=(0, 26))
     ax.set_ylim(0, ax.get_ylim()[1] * 1.05)
     ax.spines[["top", "right"]].set_visible(False)
