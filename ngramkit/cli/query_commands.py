@@ -115,7 +115,14 @@ def score(
 )
 @texts.options
 def generate(
-    model: "LanguageModel", count: int, unlike: str | None, encoding: str, **sampling: Any
+    model: "LanguageModel",
+    count: int,
+    prompt: str,
+    seed: int | None,
+    min_words: int,
+    unlike: str | None,
+    encoding: str,
+    **sampling: Any,
 ) -> None:
     """Sample sentences, one per line.
 
@@ -124,9 +131,11 @@ def generate(
       ngramkit generate model.ngk --count 5 --prompt "she was" --seed 0
       ngramkit generate model.ngk --min-words 10 --unlike train.txt
     """
-    terminal.show(
-        model.generate(count, unlike=texts.source(unlike) if unlike else None, **sampling)
-    )
+    from ngramkit.models.sampling import Sampling
+
+    text = texts.source(unlike) if unlike else None
+    lines = model.generated(count, prompt, seed, Sampling(**sampling), min_words, text, encoding)
+    terminal.show_as_they_come(lines, "Generating", count)
 
 
 @command()

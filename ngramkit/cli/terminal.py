@@ -1,7 +1,9 @@
 """Results to stdout; progress and warnings to stderr."""
 
 import logging
+import math
 import sys
+import time
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -25,6 +27,19 @@ def show(lines: Iterable[str]) -> None:
         text = "\n".join(batch) + "\n"
         output.write(escape_controls(text) if output.isatty() else text)
     output.flush()
+
+
+def show_as_they_come(lines: Iterable[str], label: str, count: int) -> None:
+    """Print each line within a moment. If they go to a file or a pipe, progress is shown."""
+    batch, last_shown = [], -math.inf
+    with progress.task("" if standard_output().isatty() else label, count) as advance:
+        for line in lines:
+            batch.append(line)
+            if time.monotonic() - last_shown > 0.05:
+                show(batch)
+                advance(len(batch))
+                batch, last_shown = [], time.monotonic()
+    show(batch)
 
 
 def show_table(rows: Sequence[Sequence[str]]) -> None:

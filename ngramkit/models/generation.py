@@ -1,7 +1,7 @@
 """Drawing sentences until enough of them pass the user's tests."""
 
-from collections.abc import Callable, Iterable, Sequence
-from itertools import compress
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import compress, islice
 
 import numpy as np
 
@@ -10,6 +10,8 @@ from ngramkit.errors import require, warn
 
 _TRIES_PER_SENTENCE = 100
 _LEAST_TRIES = 1000
+_MOST_SEEDS = 1 << 17  # In one batch.
+_TESTED_TOGETHER = 256
 
 
 def passing_sentences(
@@ -21,28 +23,33 @@ def passing_sentences(
     is_random: bool,
     min_words: int,
     is_new: Callable[[list[str]], Flags] | None,
-) -> list[str]:
-    """The first `count` sentences that pass, within a limited number of tries.
+) -> Iterator[str]:
+    """The first `count` sentences that pass, as they come, within a limited number of tries.
 
     `draw` gives the word ids of a sentence for each seed, and `spell` makes those a string.
     """
     random = np.random.default_rng(seed)
     limit = max(_TRIES_PER_SENTENCE * count, _LEAST_TRIES) if is_random else count
-    sentences: list[str] = []
-    tries = 0
-    while len(sentences) < count and tries < limit:
-        batch_size = min(max(count - len(sentences), tries // 4), limit - tries)
+    passed = tries = 0
+    while passed < count and tries < limit:
+        batch_size = min(max(count - passed, (tries - passed) // 4), limit - tries, _MOST_SEEDS)
         # With its own seed, a sentence depends neither on the others nor on the number of threads.
         seeds = random.integers(2**64, size=batch_size, dtype=np.uint64)
-        drawn = [spell(ids) for ids in draw(seeds) if len(ids) >= min_words]
-        sentences += compress(drawn, is_new(drawn)) if is_new and drawn else drawn
+        drawn = (spell(ids) for ids in draw(seeds) if len(ids) >= min_words)
+        for sentence in islice(_new(drawn, is_new) if is_new else drawn, count - passed):
+            passed += 1
+            yield sentence
         tries += batch_size
-    if len(sentences) < count:
+    if passed < count:
         tests = ["long enough"] * bool(min_words) + ["unlike the text"] * bool(is_new)
         shortfall = (
-            f"of {tries:,} sentences drawn, {len(sentences):,} were {' and '.join(tests)}; "
+            f"of {tries:,} sentences drawn, {passed:,} were {' and '.join(tests)}; "
             "try a lower order, a higher temperature, or fewer words"
         )
-        require(sentences, shortfall)
+        require(passed, shortfall)
         warn(shortfall)
-    return sentences[:count]
+
+
+def _new(sentences: Iterator[str], is_new: Callable[[list[str]], Flags]) -> Iterator[str]:
+    while batch := list(islice(sentences, _TESTED_TOGETHER)):
+        yield from compress(batch, is_new(batch))

@@ -27,7 +27,7 @@ from ngramkit.models.explanation import Row, as_table, rows_by_order, rows_by_pa
 from ngramkit.models.generation import passing_sentences
 from ngramkit.models.histories import Histories, TokenScores
 from ngramkit.models.novelty import Novelty
-from ngramkit.models.sampling import Sampling, likeliest
+from ngramkit.models.sampling import Proposals, Sampling, likeliest, proposals_from_distributions
 from ngramkit.smoothing.common.method import Smoothing
 from ngramkit.system import threads
 from ngramkit.system.format_names import Format, model_format
@@ -168,6 +168,13 @@ class LanguageModel(ABC):
         sentences[:, -1] = np.arange(len(self.vocabulary))
         log10s, _ = self.log10probs_of_ids(sentences.ravel())
         return 10 ** log10s.reshape(sentences.shape)[:, -1]
+
+    def proposals(self, histories: Ids, states: Integers) -> Proposals:
+        """One try at a next word for each row of `histories`, with which a mixture samples.
+
+        The rows are as for `distribution_of_ids`. Each has a uint64 random state, which advances.
+        """
+        return proposals_from_distributions(self, histories, states)
 
     def contents(self) -> Contents:
         """The description and arrays to save in an .ngk file. `save` adds the tokenizer."""
@@ -548,10 +555,24 @@ class LanguageModel(ABC):
             >>> model.generate(3, seed=0) == model.generate(3, seed=0)
             True
         """
+        sampling = Sampling(temperature, top_k, top_p, max_words)
+        return list(self.generated(count, prompt, seed, sampling, min_words, unlike, encoding))
+
+    def generated(
+        self,
+        count: int,
+        prompt: Sentence,
+        seed: int | None,
+        sampling: Sampling,
+        min_words: int,
+        unlike: Text | None,
+        encoding: str,
+    ) -> Iterator[str]:
+        """The sentences of `generate`, as they come."""
         require_whole("count", count, 0)
         require_whole("seed", 0 if seed is None else seed, 0)
         require_whole("min_words", min_words, 0)
-        sampling = Sampling(temperature, top_k, top_p, max_words)
+        sampling, max_words = sampling.checked(), sampling.max_words
         require(min_words <= max_words, f"min_words is above max_words, which is {max_words}")
         prompt = as_sentence(prompt, "the prompt")
         history = self._history(prompt, bos=True)
@@ -566,7 +587,7 @@ class LanguageModel(ABC):
             partial(self._sample, history, sampling=sampling),
             lambda ids: self.tokenizer.extend(prompt_text, list(map(spell, ids))),
             seed=seed,
-            is_random=temperature > 0 and top_k != 1,
+            is_random=sampling.top_k != 1,
             min_words=min_words,
             is_new=partial(novelty.is_new, prompt=prompt_text) if novelty else None,
         )
@@ -621,8 +642,8 @@ class LanguageModel(ABC):
 
     def _sample(self, prompt: Ids, seeds: Integers, sampling: Sampling) -> Iterable[Sequence[int]]:
         """For each seed, the ids of the words that are drawn after the prompt."""
-        for seed in seeds.tolist():
-            yield sampling.sentence(self.distribution_of_ids, prompt, self.vocabulary.markers, seed)
+        for state in seeds[:, None]:
+            yield sampling.finish(self, prompt, [], state)
 
     def _explanation(
         self,

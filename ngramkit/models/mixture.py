@@ -1,17 +1,19 @@
 """`Mixture`: the linear interpolation of several models, which is itself a model."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
-from ngramkit.engine.array_types import Bytes, Floats, Ids, frozen
+from ngramkit.engine.array_types import Bytes, Floats, Ids, Integers, frozen
+from ngramkit.engine.sampling.draws import uniforms
 from ngramkit.errors import require
 from ngramkit.formats.ngk import Contents
 from ngramkit.models.combining import combined_traits, joint_vocabulary, shared_tokenizer
 from ngramkit.models.histories import Histories, TokenScores
 from ngramkit.models.language_model import LanguageModel
 from ngramkit.models.mixture_weights import Weights, checked_weights, em_history
+from ngramkit.models.sampling import Proposals, Sampling, from_proposals
 from ngramkit.models.widened_model import widened
 from ngramkit.system import threads
 from ngramkit.system.lazy import cached_property
@@ -114,6 +116,24 @@ class Mixture(LanguageModel):
 
     def distribution_of_ids(self, history: Ids) -> Floats:
         return self._mix([model.distribution_of_ids(history) for model, _ in self._components])
+
+    def proposals(self, histories: Ids, states: Integers) -> Proposals:
+        """Take one part's proposal, in proportion to that part's weight times its mass."""
+        proposed = [model.proposals(histories, states) for model, _ in self._components]
+        words, masses = map(np.array, zip(*proposed, strict=True))
+        weights = np.array([[weight] for _, weight in self._components])
+        running_sums = (weights * np.fmax(masses, 0)).cumsum(axis=0)
+        numbers = uniforms(states)
+        parts = (running_sums[:-1] <= numbers * running_sums[-1]).sum(axis=0)
+        chosen = words[parts, np.arange(len(parts))]
+        no_answer = np.isnan(masses).all(axis=0)
+        chosen[no_answer] = numbers[no_answer] * len(self.vocabulary)
+        return Proposals(chosen, np.where(no_answer, 1, self._mix(list(masses))))
+
+    def _sample(self, prompt: Ids, seeds: Integers, sampling: Sampling) -> Iterable[Sequence[int]]:
+        if sampling.temperature != 1 or sampling.has_cutoff:  # These need the parts' sum.
+            return super()._sample(prompt, seeds, sampling)
+        return from_proposals(self, prompt, seeds, sampling.max_words)
 
     def _parts_at(self, histories: Histories) -> list[tuple[str, float, float]]:
         names = [

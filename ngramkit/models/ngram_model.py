@@ -10,7 +10,7 @@ import numpy as np
 from ngramkit.counts.counter import NgramCounter
 from ngramkit.counts.order_counts import Key
 from ngramkit.counts.textbook_tables import grid
-from ngramkit.engine.array_types import Bytes, Floats, Ids, Integers, slices
+from ngramkit.engine.array_types import Bytes, Floats, Ids, Integers
 from ngramkit.engine.compiling.binding import bind
 from ngramkit.engine.layouts.interface import BackoffRule, Layout
 from ngramkit.engine.layouts.trie_tables import Tables
@@ -20,7 +20,7 @@ from ngramkit.engine.markers import NO_CONTEXT
 from ngramkit.engine.queries import batch_scores
 from ngramkit.engine.queries.context_evidence import context_evidence
 from ngramkit.engine.queries.distribution import contexts_of, distribution
-from ngramkit.engine.queries.sampler import STRIDE, STUCK, sample, store_cumulative
+from ngramkit.engine.sampling.proposals import REJECTED
 from ngramkit.engine.workspace.workspace import IN_MEMORY
 from ngramkit.errors import NgramError, require, require_whole, warn
 from ngramkit.formats.arpa.writer import require_arpa_can_hold, write_arpa
@@ -31,13 +31,13 @@ from ngramkit.models.explanation import Row, rows_by_order
 from ngramkit.models.histories import Histories, TokenScores
 from ngramkit.models.language_model import LanguageModel
 from ngramkit.models.ngram_explanation import Counted, add_path
-from ngramkit.models.sampling import Sampling
+from ngramkit.models.sampling import Proposals, Sampling
+from ngramkit.models.table_sampler import TableSampler
 from ngramkit.smoothing.common.fitting import fit_tables, levels_for
 from ngramkit.smoothing.common.held_out import HeldOut
 from ngramkit.smoothing.common.method import Smoothing
 from ngramkit.smoothing.common.survivors import survivors
 from ngramkit.smoothing.method_names import choose_smoothing
-from ngramkit.system import threads
 from ngramkit.system.format_names import Format
 from ngramkit.system.lazy import cached_property
 from ngramkit.system.paths import FilePath
@@ -252,7 +252,11 @@ class NgramModel(LanguageModel):
         return batch_scores.score(self.layout, stream)
 
     def distribution_of_ids(self, history: Ids) -> Floats:
-        return distribution(self.tables, self._unigram_probabilities, history[-self.order :])
+        (contexts,) = contexts_of(self.tables, history[None, -self.order :])
+        return distribution(self.tables, self._unigram_probabilities, contexts)
+
+    def proposals(self, histories: Ids, states: Integers) -> Proposals:
+        return self._sampler(1).proposals(histories[:, -self.order :].copy(), states)
 
     def log10prob_of_bytes(self, data: bytes, spaced: bool, bos: bool, eos: bool) -> float:
         total, stray_markers = self._score_sentence(data, SPACE if spaced else NUL, bos, eos)
@@ -302,48 +306,22 @@ class NgramModel(LanguageModel):
             write_arpa(path, self.vocabulary, self.tables, self.workspace)
 
     def _sample(self, prompt: Ids, seeds: Integers, sampling: Sampling) -> Iterator[Sequence[int]]:
-        from_distributions = partial(super()._sample, prompt, sampling=sampling)
-        if not sampling.is_plain:
-            yield from from_distributions(seeds)
-            return
+        sentences = self._sampler(sampling.temperature).sentences(prompt, seeds, sampling)
+        for index, words in enumerate(sentences):
+            if words and words[-1] == REJECTED:
+                words = sampling.finish(self, prompt, words[:-1], seeds[index : index + 1])
+            yield words
 
-        # Rejection sampling is faster, because it builds no distribution over the vocabulary.
-        cumulative = self._cumulative_probabilities
-        contexts = contexts_of(self.tables, prompt)
-
-        def draw(batch: Integers) -> tuple[Ids, Integers]:
-            # The kernel overwrites its seeds, and a stuck sentence needs its seed again.
-            return sample(self.tables, cumulative, contexts, batch.copy(), int(sampling.max_words))
-
-        batches = [seeds[span] for span in slices(0, len(seeds), 1024)]
-        for batch, (words, ends) in zip(batches, threads.imap(draw, batches), strict=True):
-            word_ids = words.tolist()
-            start = 0
-            for index, stop in enumerate(ends.tolist()):
-                if stop > start and word_ids[stop - 1] == STUCK:
-                    yield from from_distributions(batch[index : index + 1])
-                else:
-                    yield word_ids[start:stop]
-                start = stop
+    def _sampler(self, temperature: float) -> TableSampler:
+        """The last one is kept, as the next call is likely to have the same temperature."""
+        sampler: TableSampler | None = vars(self).get("_last_sampler")
+        if sampler is None or sampler.temperature != temperature:
+            sampler = vars(self)["_last_sampler"] = TableSampler(self.tables, float(temperature))
+        return sampler
 
     @cached_property
     def _unigram_probabilities(self) -> Floats:
         return 10 ** self.tables.log10s[: len(self.vocabulary)].astype(np.float64)
-
-    @cached_property
-    def _cumulative_probabilities(self) -> Floats:
-        """The running sums of each context's probabilities, which the sampler searches."""
-        trie = self.tables.trie
-        cumulative = np.zeros(len(trie.words) // STRIDE + 1)
-        groups = [np.array([0, len(self.vocabulary)])]  # The unigrams share the empty context.
-        for order in range(2, self.order + 1):
-            groups += map(trie.bounds, trie.context_blocks(order))
-
-        def store(bounds: Integers) -> None:
-            store_cumulative(self.tables, bounds.astype(np.int64), cumulative)
-
-        threads.run(store, groups)
-        return cumulative
 
     def _set_up(
         self, vocabulary: Vocabulary, tokenizer: Tokenizer, tables: Layout, settings: dict[str, Any]

@@ -21,6 +21,7 @@ class ProbingModel(NgramModel):
     layout: Probing
 
     distribution_of_ids = LanguageModel.distribution_of_ids
+    proposals = LanguageModel.proposals
     scores_and_evidence = LanguageModel.scores_and_evidence
     _sample = LanguageModel._sample  # type: ignore[assignment]
 

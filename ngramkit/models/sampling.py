@@ -1,14 +1,38 @@
-"""Drawing sentences, word by word, from any model's distributions."""
+"""Drawing sentences, word by word, from any model's distributions or proposals."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 
-from ngramkit.engine.array_types import Floats, Ids, Integers
-from ngramkit.engine.markers import NO_CONTEXT, Markers
+from ngramkit.engine.array_types import Floats, Ids, Integers, slices
+from ngramkit.engine.markers import NO_CONTEXT
+from ngramkit.engine.sampling.draws import draw_index, nucleus_mass, uniforms
+from ngramkit.engine.sampling.proposals import REJECTED
 from ngramkit.errors import require, require_whole
+from ngramkit.text.vocabulary import Vocabulary
+
+BATCH = 1024  # Sentences that are drawn together.
+_TRIES = 50  # Proposals for one word, before it is drawn from the whole distribution.
+
+
+class Proposals(NamedTuple):
+    """For each of many histories: word w with probability p(w | history) / mass, or REJECTED."""
+
+    words: Ids
+    masses: Floats  # NO_ANSWER where the model has none.
+
+
+class Sampled(Protocol):
+    """The part of `LanguageModel` that sampling uses."""
+
+    vocabulary: Vocabulary
+    history_length: int
+
+    def distribution_of_ids(self, history: Ids) -> Floats: ...
+    def proposals(self, histories: Ids, states: Integers) -> Proposals: ...
 
 
 @dataclass(frozen=True)
@@ -20,76 +44,114 @@ class Sampling:
     top_p: float = 1
     max_words: int = 100
 
-    def __post_init__(self) -> None:
+    def checked(self) -> Self:
+        """The same, with a temperature of 0 expressed as a `top_k` of 1."""
         require(0 <= self.temperature < math.inf, "temperature must be 0 or more")
         require(0 < self.top_p <= 1, f"top_p must be above 0 and at most 1, not {self.top_p}")
         require_whole("max_words", self.max_words, 1)
         if self.top_k is not None:
             require_whole("top_k", self.top_k, 1)
+        is_greedy = self.temperature < 1e-300  # Below that, its inverse could overflow.
+        return replace(self, temperature=1, top_k=1) if is_greedy else self
 
     @property
-    def is_plain(self) -> bool:
-        """Whether words are drawn from the model's own distribution, with no reshaping."""
-        return (self.temperature, self.top_k, self.top_p) == (1, None, 1)
+    def has_cutoff(self) -> bool:
+        return self.top_k is not None or self.top_p < 1
 
-    def draw(self, probabilities: Floats, random: np.random.Generator) -> int:
-        """The id of one word, drawn from the reshaped distribution."""
-        if self.temperature == 0:
-            return int(probabilities.argmax())
-        weights = probabilities / probabilities.max()
+    def draw(self, probabilities: Floats, number: float) -> int:
+        """The id of one word from the reshaped distribution. `number` is uniform in [0, 1)."""
+        candidates = likeliest(probabilities, self.top_k) if self.top_k else None
+        weights = probabilities if candidates is None else probabilities[candidates]
         if self.temperature != 1:
-            weights **= 1 / self.temperature
-        candidates = None  # None stands for every word.
-        if self.top_k is not None:
-            candidates = likeliest(weights, self.top_k)
-        if self.top_p < 1:
-            candidates = self._nucleus(weights, candidates)
-        if candidates is None:
-            return _draw_index(weights, random)
-        return int(candidates[_draw_index(weights[candidates], random)])
-
-    def _nucleus(self, weights: Floats, candidates: Integers | None) -> Integers:
-        """The fewest of the likeliest candidates that hold `top_p` of the candidates' weight."""
-        total = weights.sum() if candidates is None else weights[candidates].sum()
-        goal = self.top_p * total * (1 - 1e-7)  # A little less, to allow for rounding.
-        if candidates is None:
+            weights = (weights / weights.max()) ** (1 / self.temperature)
+        nucleus = nucleus_mass(float(self.top_p), float(weights.sum()))
+        if candidates is None and self.top_p < 1:
             # Widening a short list avoids sorting the whole vocabulary.
             candidates = likeliest(weights, 64)
-            while weights[candidates].sum() < goal:
+            while weights[candidates].sum() < nucleus:
                 candidates = likeliest(weights, 16 * len(candidates))
-        last = weights[candidates].cumsum().searchsorted(goal)
-        return candidates[: last + 1]
+            weights = weights[candidates]
+        index = draw_index(weights, nucleus, number)
+        return index if candidates is None else int(candidates[index])
 
-    def sentence(
-        self, distribution: Callable[[Ids], Floats], prompt: Ids, markers: Markers, seed: int
-    ) -> list[int]:
-        """Draw the ids of the words that follow a prompt, up to but not including `</s>`."""
-        random = np.random.default_rng(seed)
-        history: list[int] = prompt.tolist()
-        for _ in range(self.max_words):
-            probabilities = _drawable(distribution, np.array(history, np.int32), markers)
-            word = self.draw(probabilities, random)
-            if word == markers.end:
+    def finish(self, model: Sampled, prompt: Ids, drawn: list[int], state: Integers) -> list[int]:
+        """Draw on from whole distributions, after the words `drawn` so far, until `</s>`."""
+        history: list[int] = [*prompt.tolist(), *drawn]
+        while len(history) - len(prompt) < self.max_words:
+            recent = np.array([history[-model.history_length - 1 :]], np.int32)
+            probabilities = _drawable(model, _windows(model, recent)[0])
+            word = self.draw(probabilities, uniforms(state)[0])
+            if word == model.vocabulary.end:
                 break
             history.append(word)
         return history[len(prompt) :]
 
 
-def _drawable(distribution: Callable[[Ids], Floats], context: Ids, markers: Markers) -> Floats:
+def from_proposals(
+    model: Sampled, prompt: Ids, states: Integers, max_words: int
+) -> Iterator[list[int]]:
+    """Plain sampling, in which a batch of sentences take each step together."""
+    for span in slices(0, len(states), BATCH):
+        going, random_states = np.arange(span.stop - span.start), states[span]
+        sentences: list[list[int]] = [[] for _ in going]
+        histories = np.tile(prompt, (len(going), 1))
+        for _ in range(max_words):
+            histories = _windows(model, histories)
+            words = _next_words(model, histories, random_states)
+            goes_on = words != model.vocabulary.end
+            going, random_states = going[goes_on], random_states[goes_on]
+            histories = np.column_stack([histories, words])[goes_on]
+            for sentence, word in zip(going.tolist(), words[goes_on].tolist(), strict=True):
+                sentences[sentence].append(word)
+            if not len(going):
+                break
+        yield from sentences
+
+
+def proposals_from_distributions(model: Sampled, histories: Ids, states: Integers) -> Proposals:
+    words, masses = np.full(len(histories), REJECTED, np.int32), np.empty(len(histories))
+    for row, number in enumerate(uniforms(states)):
+        probabilities = model.distribution_of_ids(histories[row])
+        masses[row] = probabilities.sum()
+        if masses[row] > 0:
+            words[row] = draw_index(probabilities, np.inf, number)
+    return Proposals(words, masses)
+
+
+def _next_words(model: Sampled, histories: Ids, states: Integers) -> Ids:
+    """Propose again for each history until it has a word other than `<unk>`."""
+    words, waiting = np.empty(len(histories), np.int32), np.arange(len(histories))
+    for _ in range(_TRIES):
+        advanced = states[waiting]
+        words[waiting] = proposed = model.proposals(histories[waiting], advanced).words
+        states[waiting] = advanced
+        waiting = waiting[(proposed == REJECTED) | (proposed == model.vocabulary.unknown)]
+        if not len(waiting):
+            break
+    for row in waiting.tolist():
+        number = uniforms(states[row : row + 1])[0]
+        words[row] = Sampling().draw(_drawable(model, histories[row]), number)
+    return words
+
+
+def _windows(model: Sampled, histories: Ids) -> Ids:
+    """Each row without the words that the model cannot see, so that a step costs the same."""
+    if histories.shape[1] <= model.history_length:
+        return histories
+    windows = histories[:, -model.history_length - 1 :].copy()
+    windows[windows[:, 0] != model.vocabulary.begin, 0] = NO_CONTEXT
+    return windows
+
+
+def _drawable(model: Sampled, context: Ids) -> Floats:
     """The probabilities of every word but `<unk>`, after the longest context that allows any."""
     while True:
-        probabilities = distribution(context)[: markers.unknown]
+        probabilities = model.distribution_of_ids(context)[: model.vocabulary.unknown]
         if probabilities.max() > 0:  # False for NO_ANSWER too.
-            return probabilities
+            return np.array(probabilities, np.float64)
         require(len(context) > 1, "this model gives no word any probability")
         without_oldest = context[context != NO_CONTEXT][1:]
         context = np.append(np.int32(NO_CONTEXT), without_oldest)
-
-
-def _draw_index(weights: Floats, random: np.random.Generator) -> int:
-    """An index, drawn in proportion to its weight."""
-    cumulative = weights.cumsum()
-    return int(cumulative.searchsorted(random.random() * cumulative[-1], side="right"))
 
 
 def likeliest(probabilities: Floats, count: int) -> Integers:

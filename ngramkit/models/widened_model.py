@@ -2,11 +2,15 @@
 
 import numpy as np
 
-from ngramkit.engine.array_types import Floats, Ids
+from ngramkit.engine.array_types import Floats, Ids, Integers
 from ngramkit.engine.markers import NO_CONTEXT, NOT_FOUND
+from ngramkit.engine.sampling.draws import uniforms
+from ngramkit.engine.sampling.proposals import REJECTED
 from ngramkit.models.combining import combined_traits
 from ngramkit.models.histories import Histories, TokenScores
 from ngramkit.models.language_model import LanguageModel
+from ngramkit.models.sampling import Proposals
+from ngramkit.system.lazy import cached_property
 from ngramkit.text.vocabulary import Vocabulary
 
 
@@ -63,6 +67,22 @@ class WidenedModel(LanguageModel):
         probabilities = self._model.distribution_of_ids(self._own_ids[history])[words]
         probabilities[words == self._model.vocabulary.unknown] *= self._share
         return probabilities
+
+    def proposals(self, histories: Ids, states: Integers) -> Proposals:
+        """For the `even_share`, under which `<unk>` is any of the words that it stands for."""
+        own, masses = self._model.proposals(self._own_ids[histories], states)
+        wider_ids, lacking = self._wider_ids
+        any_lacking = lacking[(uniforms(states) * len(lacking)).astype(int)]
+        words = np.where(own == self._model.vocabulary.unknown, any_lacking, wider_ids[own])
+        return Proposals(words.astype(np.int32), masses)
+
+    @cached_property
+    def _wider_ids(self) -> tuple[Integers, Integers]:
+        """By the model's own id, and then REJECTED; and the words that it sees as `<unk>`."""
+        own_ids = self._own_ids[: len(self.vocabulary)]
+        wider_ids = np.full(len(self._model.vocabulary) + 1, REJECTED)
+        wider_ids[own_ids] = np.arange(len(own_ids))
+        return wider_ids, np.flatnonzero(own_ids == self._model.vocabulary.unknown)
 
     def _own_histories(self, histories: Histories) -> Histories:
         earlier = None if histories.earlier is None else self._own_ids.take(histories.earlier)

@@ -17,5 +17,5 @@ display: ContextVar[Display] = ContextVar("display", default=_silent)
 
 
 def task(label: str, total: int | None = None) -> AbstractContextManager[Advance]:
-    """Open a task; call what it yields with each amount of work done."""
-    return display.get()(label, total)
+    """Open a task; call what it yields with each amount of work done. It needs a label to show."""
+    return (display.get() if label else _silent)(label, total)

@@ -87,8 +87,6 @@ def run(
 
 def collect(results: Iterable[Result], count: int, label: str) -> list[Result]:
     """Gather `count` results in a list. With a label, progress is reported."""
-    if not label:
-        return list(results)
     with progress.task(label, count) as advance:
         done = []
         for result in results:

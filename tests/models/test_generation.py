@@ -9,11 +9,24 @@ import ngramkit as nk
 from ngramkit.smoothing.method_names import METHODS
 
 COUNTER = nk.NgramCounter(zipf_corpus(0, types=40), 3, min_count=12)
+RESHAPINGS = [
+    {"temperature": 0.6},
+    {"temperature": 3},
+    {"top_k": 7},
+    {"top_p": 0.85},
+    {"top_p": 0.6, "temperature": 1.5},
+    {"top_k": 25, "top_p": 0.9, "temperature": 0.8},
+]
 
 
-def allowed(model, context):
-    probabilities = model.distribution(context)[:-1]
-    return dict(zip(model.vocabulary, probabilities / probabilities.sum(), strict=False))
+def allowed(model, context, temperature=1, top_k=None, top_p=1):
+    """The next word's probabilities, by the definitions. Ties go to the earlier word."""
+    pairs = zip(model.vocabulary, model.distribution(context)[:-1], strict=False)
+    ranked = sorted(pairs, key=lambda pair: -pair[1])[:top_k]
+    weights = np.array([p for _, p in ranked]) ** (1 / temperature)
+    if top_p < 1:
+        weights *= weights.cumsum() - weights < top_p * weights.sum() * (1 - 1e-7)
+    return dict(zip(dict(ranked), weights / weights.sum(), strict=True))
 
 
 def assert_drawn_from(drawn, probabilities):
@@ -25,18 +38,19 @@ def assert_drawn_from(drawn, probabilities):
     if size - sum(expected) > 1e-3:
         found, expected = [*found, size - sum(found)], [*expected, size - sum(expected)]
     expected = np.multiply(expected, sum(found) / sum(expected))  # They differ by rounding.
-    assert chisquare(found, expected).pvalue > 1e-4
+    assert len(found) == 1 or chisquare(found, expected).pvalue > 1e-4
 
 
-def assert_samples_exactly(model, prompt, count):
+def assert_samples_exactly(model, prompt, count, **options):
     expected = {}
-    for first, p in allowed(model, f"<s> {prompt}").items():
+    for first, p in allowed(model, f"<s> {prompt}", **options).items():
         if p and first != "</s>":
-            for second, q in allowed(model, f"<s> {prompt} {first}").items():
+            for second, q in allowed(model, f"<s> {prompt} {first}", **options).items():
                 expected[f"{prompt} {first} {second}".removesuffix(" </s>").strip()] = p * q
         elif p:
             expected[prompt] = p
-    assert_drawn_from(model.generate(count, prompt=prompt, seed=0, max_words=2), expected)
+    drawn = model.generate(count, prompt=prompt, seed=0, max_words=2, **options)
+    assert_drawn_from(drawn, expected)
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -47,8 +61,52 @@ def test_sampling_is_exact(method, order):
         assert_samples_exactly(model, prompt, 40_000)
 
 
+@pytest.mark.hypothesis  # So that it also runs with bounds checks.
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("order", [1, 2, 3])
+def test_sampling_is_exact_under_every_option(method, order):
+    model = nk.NgramModel(COUNTER, method, order=order)
+    for options in RESHAPINGS:
+        for prompt in ["w1"] if method == "mle" else ["w1 w2", "unseen"]:
+            assert_samples_exactly(model, prompt, 8000, **options)
+
+
 def test_a_mixture_samples_exactly():
-    assert_samples_exactly(nk.Evaluator.by_order(COUNTER).mixture([0.1, 0.2, 0.3, 0.4]), "w2", 3000)
+    by_order = nk.Evaluator.by_order(COUNTER).mixture([0.1, 0.2, 0.3, 0.4])
+    other_words = nk.NgramModel(nk.NgramCounter(["w1 x y", "x w2", "z"], 2), "laplace")
+    unnormalised = nk.NgramModel(COUNTER, "stupid-backoff")
+    no_answers = nk.Mixture.even([nk.NgramModel(COUNTER, "mle")])
+    cache = nk.tuning.CacheModel(nk.tuning.Corpus(["w1 w2"]))
+    nested = nk.Mixture([by_order, other_words, unnormalised, no_answers], [1, 2, 2, 1])
+    for model in by_order, nested, no_answers:
+        for prompt in "w2", "unseen":
+            assert_samples_exactly(model, prompt, 30_000)
+    assert_samples_exactly(nk.Mixture.even([cache, other_words]), "w2", 2000)
+    for options in RESHAPINGS:
+        assert_samples_exactly(nested, "w2", 500, **options)
+    assert nested.generate(1500, seed=1)[:5] == nested.generate(5, seed=1)
+
+
+@pytest.mark.parametrize("options", [{"temperature": 0}, {"top_p": 1e-9}, {"temperature": 1e-6}])
+def test_the_limits_are_greedy(austen_model, options):
+    words = ["<s>", "she"]
+    for _ in range(2):
+        words.append(austen_model.predict(words, 1)[0][0])
+    assert austen_model.generate(prompt="she", max_words=2, **options) == [" ".join(words[1:])]
+
+
+def test_a_sentence_goes_on_from_a_context_with_only_unknown_followers():
+    """Starting it again would make such sentences too rare."""
+    lines = ["a rare", "a odd", "b", "b"]
+    model = nk.NgramModel(nk.NgramCounter(lines, 2, min_count=2), "mle")
+    first_words = [line[0] for line in model.generate(2000, seed=0, max_words=2)]
+    assert_drawn_from(first_words, {"a": 0.5, "b": 0.5})
+
+
+def test_rankings_are_dropped_when_they_fill_their_room(monkeypatch):
+    expected = nk.NgramModel(COUNTER).generate(200, seed=0, top_p=0.9)
+    monkeypatch.setattr("ngramkit.engine.sampling.rankings._ROOM", 0)
+    assert nk.NgramModel(COUNTER).generate(200, seed=0, top_p=0.9) == expected
 
 
 @pytest.mark.parametrize(

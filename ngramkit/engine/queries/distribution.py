@@ -19,27 +19,30 @@ from ngramkit.engine.queries.batch_scores import match
 
 
 @kernel
-def contexts_of(layout: Layout, history: Ids) -> Integers:
-    """int64: entry n is the node of the history's last n words, for each n that the model can use.
+def contexts_of(layout: Layout, histories: Ids) -> Integers:
+    """int64: entry [h, n] is the node of history h's last n words, for each n that the model uses.
 
-    `history` is the end of one sentence of a stream. Entry 0, for no context, is not used.
+    Each row of `histories` is the end of one sentence, and all or none start with NO_CONTEXT.
+    Column 0, for no context, is not used.
     """
-    nodes = match(layout, history)
-    longest = min(order_of(layout) - 1, len(history) - (history[0] == NO_CONTEXT))
-    contexts = np.empty(longest + 1, np.int64)
-    contexts[0] = NOT_FOUND
-    for length in range(1, longest + 1):
-        contexts[length] = nodes[length - 1, -1]
+    count, width = histories.shape
+    nodes = match(layout, histories.ravel())
+    longest = min(order_of(layout) - 1, width - (histories[0, 0] == NO_CONTEXT))
+    contexts = np.empty((count, longest + 1), np.int64)
+    for row in range(count):
+        contexts[row, 0] = NOT_FOUND
+        for length in range(1, longest + 1):
+            contexts[row, length] = nodes[length - 1, (row + 1) * width - 1]
     return contexts
 
 
 @kernel
-def distribution(layout: Layout, unigrams: Floats, history: Ids) -> Floats:
-    """float64, by word of V. `unigrams` is the distribution with no context.
+def distribution(layout: Layout, unigrams: Floats, contexts: Integers) -> Floats:
+    """float64, by word of V, after one row of `contexts_of`. `unigrams` is that with no context.
 
     It starts from the shortest context, and each longer one overwrites the words that it lists.
     """
-    contexts, markers = contexts_of(layout, history), markers_of(id_count(layout))
+    markers = markers_of(id_count(layout))
     log10_weights = np.empty(len(contexts), np.float64)
     shortest = weigh_contexts(layout, contexts, len(contexts) - 1, log10_weights)
 

@@ -1,0 +1,1 @@
+"""Kernels that draw words from a model, without building a distribution for each."""
