@@ -46,7 +46,7 @@ def test_prose_is_the_same_however_it_is_cut(monkeypatch, tmp_path, paragraphs):
     (path := tmp_path / "text").write_text(text if paragraphs else text.replace("\n\n", "\n"))
     whole = sentences(path)
     monkeypatch.setattr(blocks, "BLOCK_BYTES", 2000)
-    monkeypatch.setattr(prose, "PASSAGE", 1800)  # Enough passages to start worker processes.
+    monkeypatch.setattr(prose, "PASSAGE", 1800)
     assert sentences(path) == whole
 
 
@@ -58,15 +58,17 @@ def test_prose_is_the_same_however_it_is_cut(monkeypatch, tmp_path, paragraphs):
 def test_prose_is_split_in_bounded_pieces(monkeypatch, text, count):
     monkeypatch.setattr(prose, "PASSAGE", 1000)
     monkeypatch.setenv("NGRAMKIT_THREADS", "1")
-    punkt, lengths = sentence_ends._punkt((), True), []
-    spans = punkt.span_tokenize
-    monkeypatch.setattr(
-        punkt, "span_tokenize", lambda text, *rest: lengths.append(len(text)) or spans(text, *rest)
-    )
+    find, lengths = sentence_ends.SentenceFinder.find, []
+
+    def measured(finder, passages):  # Punkt sees no more than one passage at a time.
+        lengths.extend(len(passage.text) for passage in passages)
+        return find(finder, passages)
+
+    monkeypatch.setattr(sentence_ends.SentenceFinder, "find", measured)
     counter = nk.NgramCounter([text], 1, tokenizer="prose")
     assert (counter.sentences, counter["go"], counter["now"]) == (count, 5000, 5000)
     nk.perplexities(nk.NgramModel(counter), [text])
-    assert max(lengths, default=0) <= 1000
+    assert max(lengths) <= 1000
 
 
 def test_two_objects_in_one_state_are_one_tokenizer(tmp_path):

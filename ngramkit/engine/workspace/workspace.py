@@ -30,7 +30,6 @@ Result = TypeVar("Result")
 LEAST_BUDGET = 400 * MEGABYTE
 INTERPRETER = 160 * MEGABYTE  # What Python takes, with its libraries.
 THREAD = 24 * MEGABYTE  # One task's temporaries, and its results in the queue.
-PROCESS = 200 * MEGABYTE  # One helper process.
 # Arrays up to this size stay in memory, so a small job never asks how much is free.
 SMALL = MEGABYTE
 # The budget, less the interpreter's part, is shared by threads, long arrays and the vocabulary's
@@ -71,11 +70,6 @@ class Workspace:
         """How many threads there is room for, which is at least 1."""
         affordable = self._share(_THREADS_SHARE) / THREAD
         return int(max(min(threads.thread_count(), affordable), 1))
-
-    @property
-    def processes(self) -> int:
-        """How many helper processes there is room for."""
-        return int(min(threads.thread_count(), self._share(_THREADS_SHARE) / PROCESS))
 
     def has_room(self, size: float) -> bool:
         """Whether words that take this many bytes fit in the budget."""

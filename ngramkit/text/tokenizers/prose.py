@@ -2,23 +2,31 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cache, partial
-from itertools import chain, islice
-from typing import Any, NamedTuple
+from functools import partial
+from itertools import accumulate, chain
+from typing import Any
 
 import numpy as np
 
+from ngramkit.engine.array_types import Flags, Integers
+from ngramkit.engine.prose.words import token_lines
 from ngramkit.engine.workspace.workspace import IN_MEMORY, Workspace
 from ngramkit.errors import require
-from ngramkit.text.blocks import Block, peek
+from ngramkit.text.blocks import Block, map_blocks, peek
+from ngramkit.text.character_classes import code_points, text_of
 from ngramkit.text.documents import split_documents
-from ngramkit.text.languages import language_code, lower_case
+from ngramkit.text.languages import has_own_casing, language_code, lower_case
 from ngramkit.text.tokenizers.gutenberg import books_of_documents, books_only
-from ngramkit.text.tokenizers.sentence_ends import OPENING, SentenceFinder, lines_are_sentences
-from ngramkit.text.tokenizers.tokenizer import MARKER, Tokenizer
-from ngramkit.text.unicode_patterns import CHINESE_OR_JAPANESE, UNSPACED, unicode_pattern
+from ngramkit.text.tokenizers.sentence_ends import (
+    OPENING,
+    Passage,
+    SentenceFinder,
+    lines_are_sentences,
+)
+from ngramkit.text.tokenizers.tokenizer import MARKER_SPELLINGS, Tokenizer
+from ngramkit.text.unicode_patterns import CHINESE_OR_JAPANESE, UNSPACED
 
 # Typographic quotes, dashes and invisible characters, and their plain forms.
 _REPLACEMENTS = {
@@ -34,20 +42,12 @@ _TO_REPLACE = re.compile(f"[{''.join(_REPLACEMENTS)}]")
 # Text is cut into passages of at most this many characters. That bounds the memory used, and the
 # time that Punkt spends in one regular expression, on which NLTK sets a limit.
 PASSAGE = 1 << 18
-_MAX_SERIAL_PASSAGES = 32  # Worker processes are started only for a text longer than this many.
+_MARKERS = np.array(MARKER_SPELLINGS, "S8").view(np.uint8).reshape(-1, 8)
 _TAIL = 4000  # A sentence boundary is first sought in this many characters at a passage's end.
 # What version 2 of the word rules splits or lower-cases otherwise than version 1.
 _CHANGED_WORD = re.compile(
     "i\u0307|[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u1950-\u1aaf\ua9e0-\uaadf]"
 )
-
-
-class _Passage(NamedTuple):
-    """A part of one document, which starts and ends between sentences."""
-
-    text: str
-    first_line: int  # In the document, from 0.
-    finder: SentenceFinder
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -124,7 +124,14 @@ class Prose(Tokenizer):
             >>> nk.Prose(keep_punctuation=True).split("Don't go, Anne!")
             ["don't", 'go', ',', 'anne', '!']
         """
-        return self._words(_normalise(sentence))
+        line, _ = self._token_lines([_normalise(sentence)])
+        return line.split(" ") if line else []
+
+    def pack(self, sentences: Sequence[Any]) -> Block:
+        if not all(isinstance(sentence, str) for sentence in sentences):
+            return super().pack(sentences)
+        lines, _ = self._token_lines(list(map(_normalise, sentences)))
+        return Block(lines.encode())
 
     def without_boilerplate(self, blocks: Iterator[Block]) -> Iterator[Block]:
         return books_only(blocks)
@@ -137,52 +144,61 @@ class Prose(Tokenizer):
             return
         if first.rows is None:  # The lines of one document.
             texts = (block.data.decode() + "\n" for block in blocks)
-            jobs: Iterator[Any] = self._passages(texts)
-            work: Any = partial(self._passage_block, first._replace(data=b""))
-            serial_jobs = _MAX_SERIAL_PASSAGES
+            passage_block = partial(self._passage_block, first._replace(data=b""))
+            yield from workspace.map(passage_block, self._passages(texts))
         else:
-            jobs, work, serial_jobs = blocks, self.by_document, _MAX_SERIAL_PASSAGES // 4
-        first_jobs = list(islice(jobs, serial_jobs + 1))
-        mapper: Any = map
-        if workspace.client:
-            mapper = workspace.map
-        elif len(first_jobs) > serial_jobs and workspace.processes > 1:
-            mapper = partial(_in_processes, workspace.processes)
-        yield from mapper(work, chain(first_jobs, jobs))
+            yield from map_blocks(self.by_document, blocks, workspace)
 
     def by_document(self, block: Block) -> Block:
-        sentences, rows = [], []
+        passages, rows = [], []
         for row, data in split_documents(books_of_documents(block)):
-            for passage in self._passages([data.decode()]):
-                found = [sentence for sentence, _ in self._sentences(passage)]
-                sentences += found
-                rows += [row] * len(found)
-        return _block_of(sentences, rows, block)
+            is_one_short_line = len(data) <= PASSAGE and b"\n" not in data
+            if is_one_short_line:
+                found = [Passage(_normalise(data.decode()), by_line=False)]
+            else:
+                found = list(self._passages([data.decode()]))
+            passages += found
+            rows += [row] * len(found)
+        sentences = self._finder.find(passages)
+        return self._block_of(sentences.sentences(), np.array(rows)[sentences.passages], block)
 
-    def _passage_block(self, origin: Block, passage: _Passage) -> Block:
+    @property
+    def _finder(self) -> SentenceFinder:
+        return SentenceFinder(tuple(self.abbreviations), self.language)
+
+    def _passage_block(self, origin: Block, passage: Passage) -> Block:
         """A passage's sentences. Each one's row is the line on which it starts."""
-        found = list(self._sentences(passage))
-        rows = [origin.first_line - 1 + line for _, line in found]
-        return _block_of([sentence for sentence, _ in found], rows, origin)
+        found = self._finder.find([passage])
+        rows = origin.first_line - 1 + passage.first_line + found.lines
+        return self._block_of(found.sentences(), rows, origin)
 
-    def _sentences(self, passage: _Passage) -> Iterator[tuple[str, int]]:
-        """Each sentence that has tokens, with spaces between them, and the line it starts on."""
-        text, line, finder = passage
-        previous_start = 0
-        for start, stop in finder.spans(text):
-            line += text.count("\n", previous_start, start)
-            previous_start = start
-            if words := self._words(text[start:stop]):
-                yield " ".join(words), line
+    def _block_of(self, sentences: list[str], rows: Integers, origin: Block) -> Block:
+        """The sentences that have tokens. If none has, one blank line, which needs a row too."""
+        lines, has_tokens = self._token_lines(sentences)
+        if not has_tokens.all():
+            lines = "\n".join(filter(None, lines.split("\n")))
+        rows = rows[has_tokens] if lines else np.array([origin.first_line - 1])
+        return origin._replace(data=lines.encode(), rows=rows)
 
-    def _words(self, sentence: str) -> list[str]:
+    def _token_lines(self, sentences: list[str]) -> tuple[str, Flags]:
+        """A line for each sentence, with spaces between its tokens; and whether each has any."""
+        is_current = self.word_rules > 1
         if self.lowercase:
-            is_current = self.word_rules > 1
-            sentence = lower_case(sentence, self.language) if is_current else sentence.lower()
-        pattern = _token_pattern(self.keep_punctuation, sentence.isascii(), self.word_rules)
-        return pattern.findall(sentence)  # type: ignore[no-any-return]
+            is_special = is_current and has_own_casing(self.language)
+            sentences = [
+                lower_case(sentence, self.language)
+                if is_special or (is_current and not sentence.isascii())
+                else sentence.lower()
+                for sentence in sentences
+            ]
+        text, classes = code_points(
+            "".join(sentences), UNSPACED if is_current else CHINESE_OR_JAPANESE
+        )
+        ends = np.fromiter(accumulate(map(len, sentences)), np.int64, len(sentences))
+        lines, has_tokens = token_lines(text, ends, classes, _MARKERS, bool(self.keep_punctuation))
+        return text_of(lines), has_tokens
 
-    def _passages(self, texts: Iterable[str]) -> Iterator[_Passage]:
+    def _passages(self, texts: Iterable[str]) -> Iterator[Passage]:
         """Join and normalise the parts of a document, and cut it into passages.
 
         If no sentence ends within `PASSAGE` characters, the cut is after the last line or word.
@@ -194,7 +210,7 @@ class Prose(Tokenizer):
             if len(opening) >= OPENING:
                 break
         by_line = "\n" in opening and lines_are_sentences(opening)
-        finder = SentenceFinder(tuple(self.abbreviations), self.language, by_line)
+        last_start = self._finder.last_start
         rest, line = "", 0
         for text in chain([opening], texts):
             text = rest + text
@@ -202,33 +218,17 @@ class Prose(Tokenizer):
             while len(text) - start > PASSAGE:
                 window = text[start : start + PASSAGE]
                 length = (
-                    finder.last_start(window, max(PASSAGE - _TAIL, 0))
-                    or finder.last_start(window, 0)
+                    last_start(window, by_line, max(PASSAGE - _TAIL, 0))
+                    or last_start(window, by_line, 0)
                     or window.rfind("\n") + 1
                     or window.rfind(" ") + 1
                     or PASSAGE
                 )
-                yield _Passage(window[:length], line, finder)
+                yield Passage(window[:length], by_line, line)
                 line += window.count("\n", 0, length)
                 start += length
             rest = text[start:]
-        yield _Passage(rest, line, finder)
-
-
-def _block_of(sentences: list[str], rows: list[int], origin: Block) -> Block:
-    """A block with no sentences has one blank line, which needs a row too."""
-    line_rows = np.array(rows or [origin.first_line - 1])
-    return origin._replace(data="\n".join(sentences).encode(), rows=line_rows)
-
-
-def _in_processes(
-    count: int, function: Callable[[Any], Any], items: Iterable[Any]
-) -> Iterator[Any]:
-    """`map` over `count` processes. Punkt holds the GIL, so threads would not help."""
-    from joblib import Parallel, delayed
-
-    pool = Parallel(count, return_as="generator", batch_size=1)
-    yield from pool(map(delayed(function), items))
+        yield Passage(rest, by_line, line)
 
 
 def looks_like_prose(block: Block, *, line_ends_too: bool = False) -> bool:
@@ -251,23 +251,8 @@ def looks_like_prose(block: Block, *, line_ends_too: bool = False) -> bool:
 def _normalise(text: str) -> str:
     if text.isascii():
         return text
+    if "\n" in text:  # Most lines of many texts are ASCII, and need no work.
+        return "\n".join(map(_normalise, text.split("\n")))
     return unicodedata.normalize(
         "NFC", _TO_REPLACE.sub(lambda match: _REPLACEMENTS[match[0]], text)
     )
-
-
-@cache
-def _token_pattern(keep_punctuation: bool, is_ascii: bool, word_rules: int) -> Any:
-    """The pattern of one token. For ASCII, `re` finds the same as `regex` in half the time."""
-    # Scripts that put no spaces between words get one token per character.
-    unspaced = UNSPACED if word_rules > 1 else CHINESE_OR_JAPANESE
-    letter = "[a-zA-Z0-9]" if is_ascii else rf"[[\p{{L}}\p{{N}}\p{{M}}\u200c\u200d]--{unspaced}]"
-    start = "" if is_ascii else r"(?=[\p{L}\p{N}])"  # Emoji have marks and joiners too.
-    word = rf"{start}{letter}+(?:(?:['-]|(?<=\d)[.,](?=\d)){letter}+)*"
-    alternatives = [word, MARKER.pattern[1:-1]]  # The marker pattern without its parentheses.
-    if not is_ascii:
-        alternatives.append(unspaced + r"\p{M}*")
-    if keep_punctuation:
-        alternatives.append(r"\.{3}|--|\S")
-    pattern = "|".join(alternatives)
-    return re.compile(pattern) if is_ascii else unicode_pattern(pattern)

@@ -6,12 +6,18 @@ stop also has to be an end for sentencex, which knows that language's abbreviati
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
-from itertools import accumulate
-from typing import Any
+from itertools import accumulate, pairwise
+from typing import Any, NamedTuple
 
+import numpy as np
+
+from ngramkit.engine.array_types import Bytes, Integers
+from ngramkit.engine.prose.characters import STOP, CodePoints
+from ngramkit.engine.prose.plain_ends import Abbreviations, key_before, pieces
+from ngramkit.text.character_classes import NON_ASCII_STOP, code_points
 from ngramkit.text.unicode_patterns import CHINESE_OR_JAPANESE, unicode_pattern
 
 ENGLISH_ABBREVIATIONS = """
@@ -21,8 +27,6 @@ jan feb aug sept oct nov dec
 """
 OPENING = 1 << 16  # A document's first characters, which decide whether its lines are sentences.
 
-_PARAGRAPH_END = re.compile(r"\n\s*\n")
-_LINE_END = re.compile(r"\n\s*")
 _CLOSER = r"""["')\]}]|\s*[\u300d\u300f\uff09]"""  # A CJK bracket may have been wrapped.
 _NOT_ABBREVIATION = "".join(
     rf"(?<!\b{re.escape(word)}\.)" for word in ENGLISH_ABBREVIATIONS.split()
@@ -32,6 +36,14 @@ _ASCII_STOP = re.compile(rf"""[.!?](?=["')\]]*(?!\S)){_NOT_ABBREVIATION}""", re.
 _QUOTE_OR_BRACKET = re.compile(r"""["()\[\]{}`\u2039\u203a]|(?<!\w)'|'(?!\w)|--""")
 
 Span = tuple[int, int]
+
+
+class Passage(NamedTuple):
+    """A part of one document, which starts and ends between sentences."""
+
+    text: str
+    by_line: bool  # Whether each line is a paragraph of its own.
+    first_line: int = 0  # In the document.
 
 
 def lines_are_sentences(opening: str) -> bool:
@@ -44,50 +56,98 @@ def lines_are_sentences(opening: str) -> bool:
     return with_stops <= len(lines) / 20
 
 
+class Found(NamedTuple):
+    """Sentences, by their offsets in some passages that were joined by newlines."""
+
+    text: str
+    starts: Integers
+    stops: Integers
+    ends_run: Integers  # 1 where the end is certain, as at a blank line.
+    passages: Integers  # The index of each one's passage.
+    lines: Integers  # How many newlines come before each.
+
+    def sentences(self) -> list[str]:
+        text = self.text
+        bounds = zip(self.starts.tolist(), self.stops.tolist(), strict=True)
+        return [text[start:stop] for start, stop in bounds]
+
+
 @dataclass(frozen=True)
 class SentenceFinder:
-    """`by_line` makes each line a paragraph of its own."""
-
     abbreviations: tuple[str, ...]
     language: str | None
-    by_line: bool
 
-    def spans(self, text: str) -> Iterator[Span]:
-        for start, stop in self._runs(text):
-            for first, last in self._spans_in_run(text[start:stop]):
-                yield start + first, start + last
+    def find(self, passages: Sequence[Passage]) -> Found:
+        text = "\n".join([passage.text for passage in passages])
+        passage_ends = np.cumsum([len(passage.text) + 1 for passage in passages]) - 1
+        codes, classes = code_points(text)
+        newlines = np.flatnonzero(codes == ord("\n"))
+        by_line = np.array([passage.by_line for passage in passages])
+        run_ends = [passage_ends, newlines[by_line[passage_ends.searchsorted(newlines)]]]
+        if not text.isascii():
+            run_ends.append(self._other_ends(text, codes, classes, passage_ends))
+        known = _known(self.abbreviations, self.language)
+        rows = pieces(codes, classes, np.sort(np.concatenate(run_ends)), _keys(known))
+        spans = _without_doubt(rows, text, known)
+        if self.language:
+            spans = _confirmed_by_run(spans, text, self.language)
+        starts, stops, ends_run = spans.T
+        owners, lines = passage_ends.searchsorted(starts), newlines.searchsorted(starts)
+        return Found(text, starts, stops, ends_run, owners, lines)
 
-    def last_start(self, text: str, start: int) -> int:
+    def last_start(self, text: str, by_line: bool, start: int) -> int:
         """The index of a sentence start near the end of `text`, at or after `start`; or else 0.
 
         It must be a sentence start whatever follows `text`, so Punkt's last one is not trusted.
         """
-        certain = [first for first, _ in self._runs(text[start:]) if 0 < first < len(text) - start]
-        if certain:
-            return start + certain[-1]
-        spans = list(self.spans(text[start:]))
-        return start + spans[-2][0] if len(spans) > 3 else 0
+        found = self.find([Passage(text[start:], by_line)])
+        certain = found.starts[1:][found.ends_run[:-1] == 1]
+        if len(certain):
+            return start + int(certain[-1])
+        return start + int(found.starts[-2]) if len(found.starts) > 3 else 0
 
-    def _runs(self, text: str) -> Iterator[Span]:
-        """The stretches between the ends that are certain."""
-        breaks = (_LINE_END if self.by_line else _PARAGRAPH_END).finditer(text)
-        ends = [match.end() for match in breaks]
-        if not text.isascii():
-            ends = sorted(
-                ends + [match.end() for match in _other_stop(self.language).finditer(text)]
-            )
-        return zip([0, *ends], [*ends, len(text)], strict=True)
+    def _other_ends(
+        self, text: str, codes: CodePoints, classes: Bytes, passage_ends: Integers
+    ) -> Integers:
+        """The ends of `_other_stop`, which is too slow to try at every character."""
+        wide = np.flatnonzero(codes > 127)
+        before = wide[wide > 0] - 1
+        starts = [
+            wide[classes[codes[wide]] & STOP > 0],
+            before[np.isin(codes[before], list(b".!?"))],
+        ]
+        if self.language == "el":
+            starts.append(np.flatnonzero(codes == ord(";")))
+        tried = np.sort(np.concatenate(starts))
+        limits = passage_ends[passage_ends.searchsorted(tried)]
+        match_at, ends = _other_stop(self.language).match, [0]
+        for start, limit in zip(tried.tolist(), limits.tolist(), strict=True):
+            if start >= ends[-1] and (match := match_at(text, start, limit)):
+                ends.append(match.end())
+        return np.array(ends)
 
-    def _spans_in_run(self, run: str) -> list[Span]:
-        indent = len(run) - len(run.lstrip())
-        stripped = run.strip()
-        if not any(stop in stripped[:-1] for stop in ".?!"):
-            return [(indent, indent + len(stripped))] if stripped else []
-        is_english = self.language in (None, "en")
-        spans = list(_punkt(self.abbreviations, is_english).span_tokenize(stripped))
-        if self.language and len(spans) > 1:
-            spans = _confirmed(spans, stripped, self.language)
-        return [(indent + start, indent + stop) for start, stop in spans]
+
+def _without_doubt(rows: Integers, text: str, abbreviations: frozenset[str]) -> Integers:
+    """From `pieces` to a start, a stop and `ends_run` for each sentence, by asking Punkt."""
+    is_in_doubt = rows[:, 2] == 1
+    spans, found = rows[:, [0, 1, 3]], []
+    for start, stop, ends_run in spans[is_in_doubt].tolist():
+        for first, last in _punkt(abbreviations).span_tokenize(text[start:stop]):
+            found.append((start + first, start + last, ends_run and start + last == stop))
+    if not found:
+        return spans
+    spans = np.concatenate([spans[~is_in_doubt], found])
+    return spans[spans[:, 0].argsort(kind="stable")]
+
+
+def _confirmed_by_run(spans: Integers, text: str, language: str) -> Integers:
+    rows, confirmed = spans.tolist(), []
+    for first, after in pairwise([0, *(np.flatnonzero(spans[:, 2]) + 1).tolist()]):
+        offset, run_stop = rows[first][0], rows[after - 1][1]
+        run = [(start - offset, stop - offset) for start, stop, _ in rows[first:after]]
+        for start, stop in _confirmed(run, text[offset:run_stop], language) if run[1:] else run:
+            confirmed.append((offset + start, offset + stop, offset + stop == run_stop))
+    return np.array(confirmed, np.int64).reshape(-1, 3)
 
 
 def _confirmed(spans: list[Span], text: str, language: str) -> list[Span]:
@@ -113,8 +173,7 @@ def _confirmed(spans: list[Span], text: str, language: str) -> list[Span]:
 @cache
 def _other_stop(language: str | None) -> Any:
     """The stops that Punkt does not know, with any closing marks. No space need follow them."""
-    # Unicode's sentence terminals, less Burmese's comma and the leader dot, plus Tibetan's stop.
-    stop = r"[[\p{Sentence_Terminal}\u0f0d\u0f0e]--[.!?\u104a\u2024]]"
+    stop = NON_ASCII_STOP
     question = r"|;(?!\S)" if language == "el" else ""
     unspaced = rf"|[.!?](?<={CHINESE_OR_JAPANESE}.)(?={CHINESE_OR_JAPANESE})"
     decimal_point = r"(?<=\d)\uff0e\d"
@@ -124,12 +183,22 @@ def _other_stop(language: str | None) -> Any:
 
 
 @lru_cache(8)
-def _punkt(abbreviations: tuple[str, ...], is_english: bool) -> Any:
+def _known(abbreviations: tuple[str, ...], language: str | None) -> frozenset[str]:
+    built_in = ENGLISH_ABBREVIATIONS.split() if language in (None, "en") else ()
+    return frozenset([*built_in, *abbreviations])
+
+
+@lru_cache(8)
+def _keys(abbreviations: frozenset[str]) -> Abbreviations:
+    keys = [key_before(*code_points(word), 0, len(word)) for word in abbreviations]
+    endings = np.array([key for key, _, _ in keys], np.int64)
+    return Abbreviations(endings, endings[[is_exact for _, _, is_exact in keys]])
+
+
+@lru_cache(8)
+def _punkt(abbreviations: frozenset[str]) -> Any:
     from nltk.tokenize.punkt import PunktParameters, PunktSentenceTokenizer
 
     parameters = PunktParameters()
-    parameters.abbrev_types = {
-        *(ENGLISH_ABBREVIATIONS.split() if is_english else ()),
-        *abbreviations,
-    }
+    parameters.abbrev_types = set(abbreviations)
     return PunktSentenceTokenizer(parameters)

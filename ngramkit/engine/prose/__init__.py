@@ -1,0 +1,1 @@
+"""Kernels that find the sentences and the words of running text."""
