@@ -1,6 +1,8 @@
 """`load`: open a saved model, whatever its format and kind."""
 
+import os
 import re
+from functools import partial
 from typing import Any
 
 from ngramkit.engine.layouts.probing import Probing
@@ -14,7 +16,8 @@ from ngramkit.models.mixture import Mixture
 from ngramkit.models.ngram_model import NgramModel
 from ngramkit.models.packed_model import PackedModel
 from ngramkit.models.probing_model import ProbingModel
-from ngramkit.system.paths import File, name_of
+from ngramkit.system.file_backed import FileVersion, send_by_name
+from ngramkit.system.paths import File, FilePath, name_of
 from ngramkit.text.tokenizers.character import SPACE
 from ngramkit.text.tokenizers.tokenizer import Tokenizer, Whitespace
 from ngramkit.text.tokenizers.tokenizer_names import (
@@ -62,15 +65,27 @@ def load(
     """
     given = given_tokenizer(tokenizer, normalize, language)
     if local := ngk_path(path):
-        with read_ngk(local, verify=verify) as contents:
-            return _restore(contents, contents.tokenizer(given))
-    model = load_exported(path, given or Whitespace(), unk=unk, encoding=encoding)
+        version = FileVersion.of(local)
+        restored = _load_ngk(local, given, verify=verify)
+        send_by_name(restored, version, partial(_load_ngk, given=given, verify=False))
+        return restored
+    reopen = partial(load_exported, tokenizer=given or Whitespace(), unk=unk, encoding=encoding)
+    is_named = isinstance(path, str | os.PathLike)
+    version = FileVersion.of(path if is_named else "")  # type: ignore[arg-type]
+    model = reopen(path)
+    if isinstance(model, ProbingModel):  # The other formats are not mapped.
+        send_by_name(model, version, reopen)
     if not tokenizer and _SUBWORD_TOKEN.search(model.vocabulary.spellings):
         warn(
             f"{name_of(path)} seems to have characters or subwords for tokens, and it holds no "
             "tokenizer; give its --tokenizer, or whitespace if the text is already split"
         )
     return model
+
+
+def _load_ngk(path: FilePath, given: Tokenizer | None, *, verify: bool) -> LanguageModel:
+    with read_ngk(path, verify=verify) as contents:
+        return _restore(contents, contents.tokenizer(given))
 
 
 def load_exported(

@@ -10,13 +10,8 @@ import numpy as np
 
 from ngramkit.counts.corpus import Corpus
 from ngramkit.counts.ngk_counter import read_counter, write_counter
-from ngramkit.counts.order_counts import (
-    Key,
-    OrderCounts,
-    count_of,
-    tokens_of_key,
-    without_repeated_begin,
-)
+from ngramkit.counts.ngram_finder import Key, NgramFinder, without_repeated_begin
+from ngramkit.counts.order_counts import OrderCounts
 from ngramkit.counts.textbook_tables import followers_of, good_turing_table, grid, seen_contexts
 from ngramkit.engine.array_types import Ids
 from ngramkit.engine.markers import NOT_FOUND
@@ -28,6 +23,7 @@ from ngramkit.errors import NgramError, require, require_whole
 from ngramkit.formats.count_files import format_counts, read_counts
 from ngramkit.formats.ngk import ngk_path
 from ngramkit.system.format_names import Format, checked_format
+from ngramkit.system.lazy import cached_property
 from ngramkit.system.notebook import html_table
 from ngramkit.system.output import replacing
 from ngramkit.system.paths import File, FilePath, expand
@@ -175,13 +171,19 @@ class NgramCounter:
     @overload
     def __getitem__(self, key: str | Sequence[str]) -> int: ...
     def __getitem__(self, key: Any) -> OrderCounts | int:
-        if isinstance(key, Integral):
+        finder = self._finder
+        if type(key) is not tuple and isinstance(key, Integral):  # The second test is slow.
             if not 1 <= int(key) <= self.order:
                 raise IndexError(f"this counter has orders 1 to {self.order}, not {key}")
-            return OrderCounts(self.vocabulary, self.tokenizer, self.counts, int(key))
-        tokens = without_repeated_begin(tokens_of_key(key, self.vocabulary, self.tokenizer))
-        require(len(tokens) <= self.order, f"only n-grams up to order {self.order} were counted")
-        return count_of(tokens, self.vocabulary, self.counts) if tokens else 0
+            return OrderCounts(finder, int(key))
+        tokens = finder.tokens(key)
+        if len(tokens) > finder.order and len(without_repeated_begin(tokens)) > finder.order:
+            raise NgramError(f"only n-grams up to order {self.order} were counted")
+        return finder.count(tokens)
+
+    @cached_property
+    def _finder(self) -> NgramFinder:
+        return NgramFinder(self.vocabulary, self.tokenizer, self.counts)
 
     def __contains__(self, ngram: str | Sequence[str]) -> bool:
         return self[ngram] > 0
@@ -203,7 +205,7 @@ class NgramCounter:
             >>> nk.NgramCounter(["a b", "a c", "b c"], order=2).followers("<s>")
             Counter({'a': 2, 'b': 1})
         """
-        return followers_of(self._context_tokens(context), self.vocabulary, self.counts)
+        return followers_of(self._context_tokens(context), self._finder)
 
     def table(self, words: Key, contexts: str | Sequence[Key] | None = None) -> "pd.DataFrame":
         """A grid of counts, as textbooks show them.
@@ -248,7 +250,7 @@ class NgramCounter:
         return good_turing_table(self[order], seen_contexts(self.counts, order) * predicted_words)
 
     def _context_tokens(self, context: Key) -> list[str]:
-        tokens = without_repeated_begin(tokens_of_key(context, self.vocabulary, self.tokenizer))
+        tokens = without_repeated_begin(self._finder.tokens(context))
         require(
             len(tokens) < self.order,
             f"a context of {len(tokens)} words needs a counter of order {len(tokens) + 1}",

@@ -1,55 +1,20 @@
 """One order of a counter, read like a `collections.Counter`."""
 
 from collections import Counter
-from collections.abc import ItemsView, Iterator, Mapping, Sequence, ValuesView
+from collections.abc import ItemsView, Iterator, Mapping, ValuesView
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ngramkit.counts.ngram_finder import Key, NgramFinder
 from ngramkit.engine.array_types import Integers, slices
-from ngramkit.engine.markers import NOT_FOUND
-from ngramkit.engine.trie.counts import Counts
 from ngramkit.engine.trie.trie import BLOCK
 from ngramkit.system.notebook import html_table
-from ngramkit.text.tokenizers.tokenizer import BEGIN, Tokenizer
-from ngramkit.text.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
     import pandas as pd
 
 Ngram = tuple[str, ...]
-Key = str | Sequence[str]
-
-
-def tokens_of_key(key: Key, vocabulary: Vocabulary, tokenizer: Tokenizer) -> list[str]:
-    """The tokens of the n-gram that a key names. Anything not yet a token is tokenized first."""
-    if isinstance(key, str):
-        return [key] if key in vocabulary.ids else tokenizer.split(key)
-    return [
-        (vocabulary.token_of(word, tokenizer) or word) if isinstance(word, str) else word
-        for word in key
-    ]
-
-
-def without_repeated_begin(tokens: list[str]) -> list[str]:
-    """Reduce a leading run of `<s>` to one. Textbooks pad with n - 1, but only one is stored."""
-    while tokens[:2] == [BEGIN, BEGIN]:
-        tokens = tokens[1:]
-    return tokens
-
-
-def node_of(tokens: list[str], vocabulary: Vocabulary, counts: Counts) -> int:
-    """An n-gram's node in the trie, or NOT_FOUND."""
-    ids = [vocabulary.ids.get(token, NOT_FOUND) for token in without_repeated_begin(tokens)]
-    return int(counts.trie.nodes(np.array([ids], np.int32))[0])
-
-
-def count_of(tokens: list[str], vocabulary: Vocabulary, counts: Counts) -> int:
-    """The count of one n-gram, or 0 if it was never seen."""
-    node = node_of(tokens, vocabulary, counts)
-    if node == vocabulary.begin:  # No count is stored for <s>, but </s> is just as frequent.
-        node = vocabulary.end
-    return int(counts.values[node]) if node != NOT_FOUND else 0
 
 
 class OrderCounts(Mapping[Ngram, int]):
@@ -68,18 +33,16 @@ class OrderCounts(Mapping[Ngram, int]):
         (7, 1, 0)
     """
 
-    def __init__(self, vocabulary: Vocabulary, tokenizer: Tokenizer, counts: Counts, order: int):
+    def __init__(self, finder: NgramFinder, order: int):
         self.order = order
-        self._vocabulary, self._tokenizer = vocabulary, tokenizer
-        self._trie, self._all = counts
+        self._finder, self._vocabulary = finder, finder.vocabulary
+        self._trie, all_counts = finder.counts
         self._level = self._trie.level(order)
-        self._counts = self._all[self._level]
+        self._counts = all_counts[self._level]
 
     def __getitem__(self, ngram: Key) -> int:
-        tokens = tokens_of_key(ngram, self._vocabulary, self._tokenizer)
-        if len(tokens) != self.order:
-            return 0
-        return count_of(tokens, self._vocabulary, Counts(self._trie, self._all))
+        tokens = self._finder.tokens(ngram)
+        return self._finder.count(tokens) if len(tokens) == self.order else 0
 
     def __contains__(self, ngram: Any) -> bool:
         return self[ngram] > 0

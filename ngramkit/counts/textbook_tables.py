@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ngramkit.counts.order_counts import Key, OrderCounts, node_of
+from ngramkit.counts.ngram_finder import Key, NgramFinder
+from ngramkit.counts.order_counts import OrderCounts
 from ngramkit.engine.markers import NOT_FOUND
 from ngramkit.engine.trie.counts import Counts
-from ngramkit.text.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -35,13 +35,13 @@ def grid(
     )
 
 
-def followers_of(context: list[str], vocabulary: Vocabulary, counts: Counts) -> Counter[str]:
-    trie, values = counts
+def followers_of(context: list[str], finder: NgramFinder) -> Counter[str]:
+    trie, values = finder.counts
     nodes = trie.level(1)
     if context:
-        node = node_of(context, vocabulary, counts)
+        node = finder.node(context)
         nodes = slice(0, 0) if node == NOT_FOUND else trie.children(slice(node, node + 1))
-    words = map(vocabulary.words.__getitem__, trie.words[nodes].tolist())
+    words = map(finder.vocabulary.words.__getitem__, trie.words[nodes].tolist())
     found = +Counter(dict(zip(words, values[nodes].tolist(), strict=True)))  # Plus drops zeros.
     return Counter(dict(found.most_common()))
 

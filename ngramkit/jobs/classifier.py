@@ -89,7 +89,7 @@ class NgramClassifier:
 
         def train(text: Tokenized) -> NgramModel:
             counter = NgramCounter(text, self.order, tokenizer=tokenizer, vocabulary=words)
-            return NgramModel(counter, self.smoothing)
+            return NgramModel(counter, self.smoothing).without_counts()
 
         models = [train(Tokenized([block])) for block in blocks]
         priors = np.bincount(labels) / len(labels)
@@ -244,9 +244,8 @@ def _kinds_of_evidence(scorer: DocumentScorer, models: Sequence[LanguageModel]) 
     has_letter = known & [any(map(str.isalpha, word)) for word in vocabulary.words]
 
     def is_mostly_letters(model: LanguageModel) -> bool:
-        unigrams = model.distribution_of_ids(np.array([NO_CONTEXT], np.int32))[
-            : model.vocabulary.end
-        ]
+        unigrams = model.distribution_of_ids(np.array([NO_CONTEXT], np.int32))
+        unigrams = unigrams[: model.vocabulary.end]
         lettered = has_letter[vocabulary.translate(model.vocabulary.spellings)][: len(unigrams)]
         return bool(unigrams[lettered].sum() > unigrams[~lettered].sum())
 

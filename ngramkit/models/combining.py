@@ -1,7 +1,6 @@
 """The vocabulary, tokenizer and traits of a model that is built from other models."""
 
 from collections.abc import Sequence
-from functools import reduce
 from typing import Any
 
 from ngramkit.errors import NgramError, require
@@ -12,7 +11,7 @@ from ngramkit.text.vocabulary import Vocabulary
 
 
 def joint_vocabulary(models: Sequence[LanguageModel]) -> Vocabulary:
-    return reduce(Vocabulary.union, (model.vocabulary for model in models))
+    return Vocabulary.union(*(model.vocabulary for model in models))
 
 
 def combined_traits(models: Sequence[LanguageModel]) -> dict[str, Any]:

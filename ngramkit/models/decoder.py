@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ngramkit.engine.array_types import Bytes, Floats, Ids, Integers, slices
-from ngramkit.engine.compiling.binding import bind
+from ngramkit.engine.compiling.jit import bind
 from ngramkit.engine.layouts.interface import Layout
 from ngramkit.engine.layouts.packed import Packed
 from ngramkit.engine.layouts.trie_tables import Tables
@@ -19,6 +19,7 @@ from ngramkit.system import threads
 from ngramkit.text.vocabulary import Vocabulary
 
 States = Sequence[int] | NDArray[Any]
+_DIGIT_BITS = 32
 
 
 class Scorer(Protocol):
@@ -55,13 +56,12 @@ class Decoder:
 
     empty = step_scores.EMPTY
 
-    def __init__(self, model: Scorer, base: int | None = None) -> None:
+    def __init__(self, model: Scorer) -> None:
         self._model = model
         self._vocabulary = model.vocabulary
         # To serve any model, a state packs the history's last ids as the digits of one integer.
         # Each digit is an id plus one, so that 0 can mean "no word".
-        self._base = base or model.vocabulary.id_count + 1
-        self._state_count = self._base**model.history_length
+        self._largest_state = (1 << (_DIGIT_BITS * model.history_length)) - 1
         _, self.start, _ = self.advance(self.empty, model.vocabulary.begin)
 
     def step(self, state: int, word: str) -> tuple[float, int]:
@@ -157,21 +157,21 @@ class Decoder:
         """
         rows = np.empty((len(states), len(self._vocabulary)))
         for row, state in zip(rows, states, strict=True):
-            history = np.array([NO_CONTEXT, *self._history(int(state))], np.int32)
+            history = np.append(np.int32(NO_CONTEXT), self._history(int(state)))
             np.fmax(self._model.distribution_of_ids(history), 0, out=row)
         return rows
 
     def advance(self, state: int, word: int) -> tuple[float, int, int]:
         """`step_id` for an id that is known to be valid. As in ARPA, `<s>` gets a finite score."""
-        stream = np.array([NO_CONTEXT, *self._history(state), word], np.int32)
+        stream = np.concatenate([[NO_CONTEXT], self._history(int(state)), [word]], dtype=np.int32)
         log10s, lengths = self._model.log10probs_of_ids(stream)
         if word == self._vocabulary.begin:
             log10 = float(LOG_ZERO)
             state = self.empty  # A new sentence forgets the history.
         else:
             log10 = float(np.fmax(log10s[-1], -np.inf))  # fmax turns NO_ANSWER into log 0.
-        # Append the word's digit. The modulus drops the oldest one if the state is full.
-        next_state = (int(state) * self._base + word + 1) % self._state_count
+        # Append the word's digit. The mask drops the oldest one if the state is full.
+        next_state = ((int(state) << _DIGIT_BITS) | (word + 1)) & self._largest_state
         return log10, next_state, int(lengths[-1])
 
     def _steps(self, states: States, words: Ids) -> tuple[Floats, NDArray[Any]]:
@@ -181,15 +181,14 @@ class Decoder:
         next_states = np.array([state for _, state, _ in results], object)
         return log10s, next_states
 
-    def _history(self, state: int) -> list[int]:
+    def _history(self, state: int) -> Ids:
         """The ids that a state stands for, oldest first."""
-        require(0 <= state < self._state_count, "this state is not one of this model's")
-        history = []
-        while state:
-            state, digit = divmod(int(state), self._base)
-            require(0 < digit <= self._vocabulary.id_count, "this state is not one of this model's")
-            history.append(digit - 1)
-        return history[::-1]
+        require(0 <= state <= self._largest_state, "this state is not one of this model's")
+        length = -(-state.bit_length() // _DIGIT_BITS)
+        digits = np.frombuffer(state.to_bytes(4 * length), ">u4")
+        is_valid = digits.all() and digits.max(initial=0) <= self._vocabulary.id_count
+        require(is_valid, "this state is not one of this model's")
+        return digits.astype(np.int32) - 1
 
 
 class HistoryDecoder(Decoder):
@@ -198,15 +197,15 @@ class HistoryDecoder(Decoder):
     def __init__(self, model: Scorer, layout: Layout) -> None:
         self._score_last = bind(batch_scores.score_last, layout, b"")
         self._bytes = 4 * (model.history_length + 1)
-        super().__init__(model, base=2**32)
+        super().__init__(model)
 
     def advance(self, state: int, word: int) -> tuple[float, int, int]:
         state = int(state)
-        if word == self._vocabulary.begin or not 0 <= state < self._state_count:
+        if word == self._vocabulary.begin or not 0 <= state <= self._largest_state:
             return super().advance(state, word)  # Which refuses such a state.
-        history = (state << 32) | (word + 1)
+        history = (state << _DIGIT_BITS) | (word + 1)
         log10, length = self._score_last(history.to_bytes(self._bytes, "little"))
-        return log10, history % self._state_count, length
+        return log10, history & self._largest_state, length
 
 
 class BackoffDecoder(Decoder):
@@ -232,9 +231,10 @@ class BackoffDecoder(Decoder):
         threads.run(advance, slices(0, len(words), 1 << 14))
         return log10s, next_states
 
-    def _history(self, state: int) -> list[int]:
+    def _history(self, state: int) -> Ids:
         (state,) = _checked_indexes([state], self._last_state, "state").tolist()
-        return [] if state == self.empty else self._layout.words_of(step_scores.node_of(state))
+        words = [] if state == self.empty else self._layout.words_of(step_scores.node_of(state))
+        return np.array(words, np.int32)
 
 
 def _checked_indexes(values: Any, highest: int, what: str) -> Integers:

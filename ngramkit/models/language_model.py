@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ngramkit.counts.counter import NgramCounter
-from ngramkit.counts.order_counts import Key
+from ngramkit.counts.ngram_finder import Key
 from ngramkit.counts.textbook_tables import grid
 from ngramkit.engine.array_types import Bytes, Floats, Ids, Integers
 from ngramkit.engine.lexing.stream import sentence_totals
@@ -34,7 +34,7 @@ from ngramkit.system.format_names import Format, model_format
 from ngramkit.system.lazy import cached_property
 from ngramkit.system.notebook import html_table
 from ngramkit.system.paths import FilePath
-from ngramkit.text.blocks import Block
+from ngramkit.text.blocks import Block, joined_tokens
 from ngramkit.text.items import as_sentence
 from ngramkit.text.pipeline import documents_of, tokenized_blocks
 from ngramkit.text.source import Sentence, Source, Text
@@ -221,7 +221,7 @@ class LanguageModel(ABC):
         word_id = self._word_id(word)
         if word_id == self.vocabulary.begin:
             return 0.0
-        return self._probability(word_id, self._history(context))
+        return self._probability_after(word_id, context)
 
     def explain(
         self,
@@ -257,7 +257,7 @@ class LanguageModel(ABC):
         require(word_id != self.vocabulary.begin, f"{BEGIN} is never predicted")
         require(counter is not None or smoothing is None, "give smoothing together with counts")
         rows = self._explanation(word_id, history, counter, smoothing)
-        return as_table(rows, self._probability(word_id, history))
+        return as_table(rows, self._probability_after(word_id, context))
 
     def table(self, words: Key, contexts: str | Sequence[Key] | None = None) -> "pd.DataFrame":
         """A grid of probabilities, as textbooks show them.
@@ -296,10 +296,8 @@ class LanguageModel(ABC):
             >>> round(model.log10prob("a b"), 4)  # log10(3/8 * 2/7 * 2/7)
             -1.5141
         """
-        if type(sentence) is str and type(self.tokenizer) is Whitespace:
-            return self.log10prob_of_bytes(sentence.encode(), True, bos, eos)
-        block = self.tokenizer.pack([as_sentence(sentence, "the sentence")])
-        return self.log10prob_of_bytes(block.data, not block.is_tokenized, bos, eos)
+        data, spaced = self._bytes_of(sentence, "the sentence")
+        return self.log10prob_of_bytes(data, spaced, bos, eos)
 
     def log10prob_of_bytes(self, data: bytes, spaced: bool, bos: bool, eos: bool) -> float:
         """`log10prob` for UTF-8 tokens, separated by white space if `spaced`, or else by NULs."""
@@ -670,11 +668,25 @@ class LanguageModel(ABC):
         return [context] if isinstance(context, str) and context in self.vocabulary.ids else context
 
     def _word_id(self, word: str) -> int:
-        require(isinstance(word, str), f"the word must be a string, not {word!r}")
+        if not isinstance(word, str):
+            raise NgramError(f"the word must be a string, not {word!r}")
         token = self.vocabulary.token_of(word, self.tokenizer)
         if token is None:
             raise NgramError(f"{word!r} is not one token; for a sentence, use log10prob")
         return self.vocabulary.ids.get(token, self.vocabulary.unknown)
+
+    def _bytes_of(self, sentence: Sentence, name: str) -> tuple[bytes, bool]:
+        """Its tokens in UTF-8, and whether white space separates them. Otherwise NULs do."""
+        if type(self.tokenizer) is Whitespace:
+            if type(sentence) is str:
+                return sentence.encode(), True
+            if type(sentence) is list or type(sentence) is tuple:
+                return joined_tokens(sentence), False
+        block = self.tokenizer.pack([as_sentence(sentence, name)])
+        return block.data, not block.is_tokenized
+
+    def _probability_after(self, word: int, context: Sentence) -> float:
+        return self._probability(word, self._history(context))
 
     def _probability(self, word: int, history: Ids) -> float:
         log10s, _ = self.log10probs_of_ids(np.append(history, np.int32(word)))

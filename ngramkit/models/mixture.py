@@ -1,12 +1,14 @@
 """`Mixture`: the linear interpolation of several models, which is itself a model."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from ngramkit.engine.array_types import Bytes, Floats, Ids, Integers, frozen
+from ngramkit.engine.array_types import Bytes, Floats, Ids, Integers, frozen, slices
 from ngramkit.engine.sampling.draws import uniforms
+from ngramkit.engine.trie.trie import BLOCK
 from ngramkit.errors import require
 from ngramkit.formats.ngk import Contents
 from ngramkit.models.combining import combined_traits, joint_vocabulary, shared_tokenizer
@@ -112,10 +114,10 @@ class Mixture(LanguageModel):
 
     def score_tokens(self, histories: Histories) -> TokenScores:
         rows, longest = self.matrix_of(histories)
-        return TokenScores(self._mix(list(rows)), longest)
+        return TokenScores(self.weighted_mean(rows), longest)
 
     def distribution_of_ids(self, history: Ids) -> Floats:
-        return self._mix([model.distribution_of_ids(history) for model, _ in self._components])
+        return self.weighted_mean(part.distribution_of_ids(history) for part, _ in self._components)
 
     def proposals(self, histories: Ids, states: Integers) -> Proposals:
         """Take one part's proposal, in proportion to that part's weight times its mass."""
@@ -128,7 +130,7 @@ class Mixture(LanguageModel):
         chosen = words[parts, np.arange(len(parts))]
         no_answer = np.isnan(masses).all(axis=0)
         chosen[no_answer] = numbers[no_answer] * len(self.vocabulary)
-        return Proposals(chosen, np.where(no_answer, 1, self._mix(list(masses))))
+        return Proposals(chosen, np.where(no_answer, 1, self.weighted_mean(masses)))
 
     def _sample(self, prompt: Ids, seeds: Integers, sampling: Sampling) -> Iterable[Sequence[int]]:
         if sampling.temperature != 1 or sampling.has_cutoff:  # These need the parts' sum.
@@ -145,14 +147,27 @@ class Mixture(LanguageModel):
         no_answer = np.isnan(probabilities).all()
         return [*parts, ("uniform", 1, 1 / len(self.vocabulary))] if no_answer else parts
 
-    def _mix(self, answers: Sequence[Floats]) -> Floats:
-        """The weighted mean of the models' probabilities, leaving out those that are NO_ANSWER."""
-        total, answering_weight = np.zeros((2, len(answers[0])))
-        for probabilities, (_, weight) in zip(answers, self._components, strict=True):
-            total += weight * np.fmax(probabilities, 0)
-            answering_weight += weight * ~np.isnan(probabilities)
-        uniform = np.full(len(total), 1 / len(self.vocabulary))
-        return np.divide(total, answering_weight, out=uniform, where=answering_weight > 0)  # type: ignore[no-any-return]
+    def weighted_mean(self, answers: Iterable[Floats]) -> Floats:
+        """Mix the probabilities of each model whose weight is not 0, leaving out NO_ANSWER."""
+        total, answering_weight = np.empty((2, 0))
+
+        def add(probabilities: Floats, weight: float, block: slice) -> None:
+            total[block] += weight * np.fmax(probabilities[block], 0)
+            answering_weight[block] += weight * ~np.isnan(probabilities[block])
+
+        def divide(block: slice) -> None:
+            no_answer = answering_weight[block] == 0
+            total[block] /= answering_weight[block] + no_answer
+            total[block][no_answer] = 1 / len(self.vocabulary)
+
+        blocks: list[slice] = []
+        for probabilities, weight in zip(answers, filter(None, self.weights), strict=True):
+            if not blocks:
+                total, answering_weight = (np.zeros(len(probabilities)) for _ in range(2))
+                blocks = slices(0, len(total), BLOCK)
+            threads.run(partial(add, probabilities, weight), blocks)
+        threads.run(divide, blocks)
+        return total
 
     def contents(self) -> Contents:
         parts = [model.contents() for model in self.models]

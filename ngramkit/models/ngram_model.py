@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from ngramkit.counts.counter import NgramCounter
-from ngramkit.counts.order_counts import Key
+from ngramkit.counts.ngram_finder import Key
 from ngramkit.counts.textbook_tables import grid
 from ngramkit.engine.array_types import Bytes, Floats, Ids, Integers
-from ngramkit.engine.compiling.binding import bind
+from ngramkit.engine.compiling.jit import bind
 from ngramkit.engine.layouts.interface import BackoffRule, Layout
 from ngramkit.engine.layouts.trie_tables import Tables
 from ngramkit.engine.lexing.token_edges import NUL, SPACE
@@ -42,7 +42,7 @@ from ngramkit.system.format_names import Format
 from ngramkit.system.lazy import cached_property
 from ngramkit.system.paths import FilePath
 from ngramkit.text.pipeline import tokenized_blocks
-from ngramkit.text.source import Text
+from ngramkit.text.source import Sentence, Text
 from ngramkit.text.tokenizers.tokenizer import UNKNOWN, Tokenizer
 from ngramkit.text.vocabulary import Vocabulary
 
@@ -158,6 +158,10 @@ class NgramModel(LanguageModel):
             vocabulary, tokenizer, Tables.of(trie, log10s, backoffs, rule), settings
         )
 
+    def without_counts(self) -> Self:
+        """The same model, which no longer keeps its counter in memory for `explain`."""
+        return self.from_tables(self.vocabulary, self.tokenizer, self.layout, self.settings)
+
     @property
     def tables(self) -> Tables:
         """The n-grams as a trie, which is the layout that can list them."""
@@ -252,6 +256,8 @@ class NgramModel(LanguageModel):
         return batch_scores.score(self.layout, stream)
 
     def distribution_of_ids(self, history: Ids) -> Floats:
+        if history[-1] == NO_CONTEXT:  # Filtering and classifying need this one, and no other.
+            return self._unigrams()
         (contexts,) = contexts_of(self.tables, history[None, -self.order :])
         return distribution(self.tables, self._unigram_probabilities, contexts)
 
@@ -281,6 +287,15 @@ class NgramModel(LanguageModel):
         """The kernel for one sentence, bound to this model's arrays so that each call is cheap."""
         fixed = self.layout, self.vocabulary.lexicon
         return bind(batch_scores.score_sentence, fixed, b"", SPACE, True, True)
+
+    def _probability_after(self, word: int, context: Sentence) -> float:
+        data, spaced = self._bytes_of(context, "the context")
+        return self._bound_probability(data, SPACE if spaced else NUL, word)
+
+    @cached_property
+    def _bound_probability(self) -> Callable[[bytes, int, int], float]:
+        fixed = self.layout, self.vocabulary.lexicon
+        return bind(batch_scores.probability, fixed, b"", SPACE, 0)
 
     def _explanation(
         self,
@@ -321,6 +336,9 @@ class NgramModel(LanguageModel):
 
     @cached_property
     def _unigram_probabilities(self) -> Floats:
+        return self._unigrams()
+
+    def _unigrams(self) -> Floats:
         return 10 ** self.tables.log10s[: len(self.vocabulary)].astype(np.float64)
 
     def _set_up(

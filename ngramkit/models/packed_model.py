@@ -4,10 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from ngramkit.engine.array_types import Floats, Ids
+from ngramkit.engine.array_types import Floats
 from ngramkit.engine.layouts.packed import GROUP_BITS, Coding, Packed, Plan
 from ngramkit.engine.layouts.trie_tables import Tables
-from ngramkit.engine.markers import NO_CONTEXT
 from ngramkit.engine.packing.codebooks import MAX_BITS
 from ngramkit.engine.packing.unpacker import unpack_tables
 from ngramkit.engine.trie.trie import MAX_ORDER
@@ -68,12 +67,6 @@ class PackedModel(NgramModel):
     def info(self) -> dict[str, Any]:
         return super().info() | {"layout": "packed"}
 
-    def distribution_of_ids(self, history: Ids) -> Floats:
-        if history[-1] == NO_CONTEXT:  # Filtering and classifying need this one, and no other.
-            return self._unigram_probabilities.copy()
-        return super().distribution_of_ids(history)
-
-    @cached_property
-    def _unigram_probabilities(self) -> Floats:
+    def _unigrams(self) -> Floats:
         log10s, _ = self.layout.values(1)
         return 10 ** log10s[: len(self.vocabulary)].astype(np.float64)

@@ -22,6 +22,13 @@ def even_share(model: LanguageModel, vocabulary: Vocabulary) -> float:
     return 1 / (len(vocabulary) - len(model.vocabulary) + 1)
 
 
+def own_ids(model: LanguageModel, vocabulary: Vocabulary) -> Ids:
+    """The model's id for each id of a larger vocabulary. A word that it lacks is its `<unk>`."""
+    ids = model.vocabulary.translate(vocabulary.spellings)
+    ids[ids == NOT_FOUND] = model.vocabulary.unknown
+    return ids
+
+
 def widened(model: LanguageModel, vocabulary: Vocabulary) -> LanguageModel:
     """The model as a distribution over a vocabulary that has all of its words."""
     if model.vocabulary == vocabulary:
@@ -40,10 +47,11 @@ class WidenedModel(LanguageModel):
         super().__init__(vocabulary, model.tokenizer, **combined_traits([model]))
         self._model = model
         self._share = share
-        ids = model.vocabulary.translate(vocabulary.spellings)
-        ids[ids == NOT_FOUND] = model.vocabulary.unknown
+
+    @cached_property
+    def _own_ids(self) -> Ids:
         # NO_CONTEXT is -1, which as an index reads the last entry, so it translates to itself.
-        self._own_ids = np.append(ids, np.int32(NO_CONTEXT))
+        return np.append(own_ids(self._model, self.vocabulary), np.int32(NO_CONTEXT))
 
     def score_tokens(self, histories: Histories) -> TokenScores:
         own = self._own_histories(histories)
@@ -56,7 +64,8 @@ class WidenedModel(LanguageModel):
 
     def log10s(self, stream: Ids) -> Floats:
         """`log10probs_of_ids` without the n-gram lengths, and as fast as the wrapped model's."""
-        own = self._own_ids.take(stream)
+        is_same = self._model.vocabulary is self.vocabulary
+        own = stream if is_same else self._own_ids.take(stream)
         log10s, _ = self._model.log10probs_of_ids(own)
         if self._share != 1:
             log10s[own == self._model.vocabulary.unknown] += np.log10(self._share)
@@ -79,10 +88,10 @@ class WidenedModel(LanguageModel):
     @cached_property
     def _wider_ids(self) -> tuple[Integers, Integers]:
         """By the model's own id, and then REJECTED; and the words that it sees as `<unk>`."""
-        own_ids = self._own_ids[: len(self.vocabulary)]
+        own = self._own_ids[: len(self.vocabulary)]
         wider_ids = np.full(len(self._model.vocabulary) + 1, REJECTED)
-        wider_ids[own_ids] = np.arange(len(own_ids))
-        return wider_ids, np.flatnonzero(own_ids == self._model.vocabulary.unknown)
+        wider_ids[own] = np.arange(len(own))
+        return wider_ids, np.flatnonzero(own == self._model.vocabulary.unknown)
 
     def _own_histories(self, histories: Histories) -> Histories:
         earlier = None if histories.earlier is None else self._own_ids.take(histories.earlier)

@@ -4,12 +4,12 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
+from functools import cache, partial
 from itertools import chain, islice
 from typing import Any, TypeVar
 
 from ngramkit.errors import require
-from ngramkit.system import progress
+from ngramkit.system import containers, progress
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -18,14 +18,20 @@ _WORKER = "ngramkit-worker"
 
 
 def thread_count() -> int:
-    """NGRAMKIT_THREADS, or else every core that this process may use."""
+    """NGRAMKIT_THREADS, or else every core that this process may use, within its CPU quota."""
     if not threading.main_thread().is_alive():
         return 1  # Python starts no threads once it is exiting, as it is in `atexit`.
     if setting := os.environ.get("NGRAMKIT_THREADS"):
         valid = setting.isdecimal() and int(setting) > 0
         require(valid, f"NGRAMKIT_THREADS must be a whole number from 1 up, not {setting!r}")
         return int(setting)
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min([cores or 1, *_cpu_quotas()])
+
+
+@cache
+def _cpu_quotas() -> list[int]:
+    return list(containers.cpu_quotas())
 
 
 def imap(

@@ -98,6 +98,17 @@ def block_of_tokens(sentences: Sequence[Sequence[str]]) -> Block:
     return Block(data, NUL, BREAK)
 
 
+def joined_tokens(tokens: Sequence[str]) -> bytes:
+    """The data of `block_of_tokens([tokens])`, in a fraction of its time."""
+    try:
+        data = "\0".join(tokens).encode()
+    except TypeError:
+        data = None
+    if data is None or data.count(0) != len(tokens) - 1:
+        return block_of_tokens([tokens]).data  # It names what is wrong, if anything is.
+    return data
+
+
 def without_marks(data: bytes) -> bytes:
     """Drop every byte-order mark. Looking for its first byte alone is far quicker."""
     return data.replace(codecs.BOM_UTF8, b"") if codecs.BOM_UTF8[0] in data else data

@@ -69,6 +69,8 @@ class Vocabulary(Sequence[str]):
         are normalised as the `tokenizer` would normalise them in a text.
         """
         if isinstance(words, Vocabulary):
+            if words.unk == UNKNOWN and not unk and words.end and not words._has_capital_unknown:
+                return words
             unk = unk or words.unk or UNKNOWN
             words, tokenizer = [*words, unk], None
         elif isinstance(words, str) or not isinstance(words, Iterable):
@@ -85,6 +87,11 @@ class Vocabulary(Sequence[str]):
     @property
     def is_closed(self) -> bool:
         return self.unk is None
+
+    @property
+    def _has_capital_unknown(self) -> bool:
+        """As an ordinary word, which it can be in an old file."""
+        return f"\0{CAPITAL_UNKNOWN}\0".encode() in b"\0" + self.spellings
 
     @cached_property
     def words(self) -> list[str]:
@@ -124,15 +131,22 @@ class Vocabulary(Sequence[str]):
         tokens = tokenizer.split(word)
         return tokens[0] if len(tokens) == 1 else None
 
-    def union(self, other: "Vocabulary") -> "Vocabulary":
-        """This vocabulary's words, followed by those that only `other` has."""
-        ids_in_other = other.translate(self.spellings)
-        only_in_other = np.ones(other.id_count, np.bool_)
-        only_in_other[ids_in_other[ids_in_other != NOT_FOUND]] = False
-        own_words = self.spellings.removesuffix(MARKERS)
-        spellings = own_words + select(other.spellings, only_in_other) + MARKERS
-        unk = other.unk if self.unk in (None, UNKNOWN) and other.unk else self.unk
-        return Vocabulary(spellings, unk)
+    def union(self, *others: "Vocabulary") -> "Vocabulary":
+        """This vocabulary's words, followed by the new words of each of the others in turn."""
+        unk = self.unk
+        for other in others:
+            unk = other.unk if unk in (None, UNKNOWN) and other.unk else unk
+        different = [other for other in others if other != self]
+        if not different:
+            return self.with_unk(unk)
+        words = GrowingLexicon(self.spellings.removesuffix(MARKERS))
+        for other in different:
+            words.number(*split_spellings(other.spellings.removesuffix(MARKERS)))
+        return Vocabulary(words.spellings + MARKERS, unk)
+
+    def with_unk(self, unk: str | None) -> "Vocabulary":
+        """If nothing changes it is this very object, so that its users share its look-up tables."""
+        return self if unk == self.unk else Vocabulary(self.spellings, unk)
 
     def subset(self, keep: Flags) -> "Vocabulary":
         """Only the kept words. `keep` has one flag per id, and must be true for the markers."""

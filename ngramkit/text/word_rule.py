@@ -70,7 +70,7 @@ class WordRule(NamedTuple):
             vocabulary = Vocabulary(select(spellings, keep) + MARKERS, unk)
             ids = np.cumsum(keep, dtype=np.int32) - 1
         else:
-            vocabulary = Vocabulary(self.vocabulary.spellings, unk)
+            vocabulary = self.vocabulary.with_unk(unk)
             ids = self.vocabulary.translate(spellings)
             keep = self._commonest(keep & (ids != NOT_FOUND), frequencies, ids)
         ids[~keep] = vocabulary.unknown

@@ -5,19 +5,23 @@ from functools import partial
 
 import numpy as np
 
-from ngramkit.engine.array_types import Floats, Ids
-from ngramkit.engine.arrays.groups import Contexts
+from ngramkit.engine.array_types import Flags, Floats, Ids, Integers, slices
+from ngramkit.engine.arrays.groups import Contexts, group_indexes
+from ngramkit.engine.arrays.logarithms import log10_of
 from ngramkit.engine.layouts.trie_tables import Tables
 from ngramkit.engine.log_values import CLOSED_LOG10, LOG_ZERO
-from ngramkit.engine.markers import NO_CONTEXT
-from ngramkit.engine.trie.builder import TrieBuilder
+from ngramkit.engine.markers import NO_CONTEXT, NOT_FOUND
+from ngramkit.engine.queries.trie_scores import probabilities_in
+from ngramkit.engine.trie.builder import Located, TrieBuilder
+from ngramkit.engine.trie.trie import BLOCK, Trie
 from ngramkit.errors import NgramError, require
 from ngramkit.models.combining import shared_tokenizer
 from ngramkit.models.language_model import LanguageModel
 from ngramkit.models.mixture import Mixture
 from ngramkit.models.mixture_weights import Weights
 from ngramkit.models.ngram_model import NgramModel
-from ngramkit.system import threads
+from ngramkit.models.widened_model import even_share, own_ids
+from ngramkit.system import progress, threads
 from ngramkit.text.pipeline import Tokenized, tokenized_blocks
 from ngramkit.text.source import Text
 from ngramkit.text.vocabulary import Vocabulary
@@ -27,6 +31,8 @@ from ngramkit.transforms.backoff_weights import (
     normalise_unigrams,
     probabilities,
 )
+
+Suffixes = list[tuple[int, Integers]]  # As from `Trie.suffixes_by_order`.
 
 _ROUNDING = 1e-6  # The error in a sum of probabilities that were stored in 32 bits, or in ARPA.
 _IMPRECISE = 1e-3  # Below this, one minus such a sum has few correct digits.
@@ -79,12 +85,9 @@ def mix(
 def _merge(exact: Mixture) -> NgramModel:
     """List the union of the models' n-grams, score each exactly, and derive back-off weights."""
     vocabulary = exact.vocabulary
-    builder = TrieBuilder(vocabulary.id_count)
-    models = list(_ngram_models(exact))
-    for order in range(2, exact.order + 1):
-        builder.add_rows(rows for model in models for rows in _ngram_rows(model, order, vocabulary))
-    trie = builder.trie
-    del builder
+    trie, suffixes = _union(list(_ngram_models(exact)), vocabulary)
+    with progress.task("Mixing", len(exact.models)) as advance:
+        mixed = _probabilities_in(exact, trie, suffixes, vocabulary, advance)
     log10s = np.empty(len(trie.words), np.float32)
 
     def exact_log10s(ngrams: Ids) -> Floats:
@@ -94,13 +97,12 @@ def _merge(exact: Mixture) -> NgramModel:
         scores, _ = exact.log10probs_of_ids(stream)
         return scores[order :: order + 1]
 
-    def score(order: int, parents: slice) -> None:
+    def store_block(parents: slice) -> None:
         nodes = trie.children(parents)
         contexts = Contexts(trie.bounds(parents))
-        scores = exact_log10s(trie.ngrams(order, nodes))
         # A context's sum exceeds 1 only if it did in one of the models. It is then scaled down.
-        sums = contexts.by_context(probabilities(scores))
-        log10s[nodes] = scores - contexts.by_ngram(np.log10(np.maximum(sums, 1)))
+        sums = np.maximum(contexts.by_context(mixed[nodes]), 1)
+        log10s[nodes] = log10_of(mixed[nodes] / contexts.by_ngram(sums))
 
     def leftover_of(parents: slice, listed: Floats, lower_leftover: Floats) -> Floats:
         """1 - listed, refined within its rounding error where it is tiny.
@@ -109,6 +111,8 @@ def _merge(exact: Mixture) -> NgramModel:
         """
         leftover = np.maximum(1 - listed, 0)
         tiny = np.flatnonzero(leftover < _IMPRECISE)
+        if not len(tiny):
+            return leftover
         order = int(trie.starts.searchsorted(parents.start, side="right"))
         histories = trie.ngrams(order, parents.start + tiny)
         with_unknown = np.insert(histories, order, vocabulary.unknown, axis=1)
@@ -119,33 +123,83 @@ def _merge(exact: Mixture) -> NgramModel:
         return leftover
 
     words = slice(0, len(vocabulary))
-    log10s[words] = exact_log10s(trie.ngrams(1, words))
+    log10s[words] = log10_of(mixed[words])
     log10s[vocabulary.begin] = LOG_ZERO
     normalise_unigrams(log10s, vocabulary.markers, closed=vocabulary.is_closed)
     if vocabulary.is_closed:
         log10s[vocabulary.unknown] = CLOSED_LOG10
     for order in range(2, trie.order + 1):
-        threads.run(partial(score, order), trie.context_blocks(order), f"Mixing {order}-grams")
-    backoffs = backoff_weights(
-        *leftover_masses(trie, log10s, trie.suffixes_by_order(), leftover_of)
-    )
+        threads.run(store_block, trie.context_blocks(order))
+    mixed = np.empty(0)  # The next step needs the memory.
+    backoffs = backoff_weights(*leftover_masses(trie, log10s, suffixes, leftover_of))
     tables = Tables.of(trie, log10s, backoffs)
     settings = {"smoothing": "mixed", "is_distribution": True, "weights": exact.weights.tolist()}
     return NgramModel.from_tables(vocabulary, exact.tokenizer, tables, settings)
 
 
-def _ngram_rows(model: NgramModel, order: int, vocabulary: Vocabulary) -> Iterator[Ids]:
-    """Blocks of a model's n-grams, as rows of `vocabulary`'s ids. None has `<s>` past its start."""
-    trie = model.tables.trie
-    if order > trie.order:
-        return
-    joint_ids = vocabulary.translate(model.vocabulary.spellings)
-    for block in trie.blocks(order):
-        rows = joint_ids.take(trie.ngrams(order, block))
-        inner_begin = rows[:, 1:] == vocabulary.begin
-        if inner_begin.any():
-            rows = rows[~inner_begin.any(axis=1)]
-        yield rows
+def _union(models: list[NgramModel], vocabulary: Vocabulary) -> tuple[Trie, Suffixes]:
+    """The trie of all the models' n-grams, but for any that have `<s>` past their start."""
+    builder = TrieBuilder(vocabulary.id_count)
+    tries = [model.tables.trie for model in models]
+    joint_ids = [vocabulary.translate(model.vocabulary.spellings) for model in models]
+    # For each model's n-grams of the last order: their indexes within the union's, or NOT_FOUND.
+    indexes: list[Integers] = list(joint_ids)
+
+    def locate(order: int, job: tuple[int, slice]) -> tuple[Located, Flags]:
+        model, contexts = job
+        trie = tries[model]
+        first = contexts.start - trie.level(order - 1).start
+        parents = indexes[model][first:].take(group_indexes(trie.bounds(contexts)))
+        words = joint_ids[model].take(trie.words[trie.children(contexts)])
+        kept = (parents != NOT_FOUND) & (words != vocabulary.begin)
+        return builder.located_under(parents[kept], words[kept]), kept
+
+    for order in range(2, max(trie.order for trie in tries) + 1):
+        reaching = [model for model, trie in enumerate(tries) if trie.order >= order]
+        jobs = [
+            (model, block) for model in reaching for block in tries[model].context_blocks(order)
+        ]
+        results = threads.run(partial(locate, order), jobs, f"Listing {order}-grams")
+        kept = np.concatenate([np.empty(0, np.bool_), *(flags for _, flags in results)])
+        located = [part for part, _ in results]
+        del results
+        builder.add(located)
+        found = builder.row_indexes[-1]
+        if not kept.all():
+            found = np.full(len(kept), NOT_FOUND)
+            found[kept] = builder.row_indexes[-1]
+        ends = np.cumsum([tries[model].sizes[order - 1] for model in reaching])
+        for model, own in zip(reaching, np.split(found, ends[:-1]), strict=True):
+            indexes[model] = own
+    return builder.trie, builder.suffixes_by_order()
+
+
+def _probabilities_in(
+    model: LanguageModel,
+    trie: Trie,
+    suffixes: Suffixes,
+    vocabulary: Vocabulary,
+    advance: progress.Advance = lambda _: None,
+) -> Floats:
+    """A model's or a mixture's probability for every node of a trie over this vocabulary."""
+    if isinstance(model, NgramModel):
+        return probabilities_in(model.tables, trie, suffixes, own_ids(model, vocabulary))
+    assert isinstance(model, Mixture)
+
+    def widened(part: LanguageModel) -> Floats:
+        probabilities = _probabilities_in(part, trie, suffixes, vocabulary)
+        is_unknown = own_ids(part, vocabulary) == part.vocabulary.unknown
+        shares = np.where(is_unknown, even_share(part, model.vocabulary), 1)
+
+        def scale(nodes: slice) -> None:
+            probabilities[nodes] *= shares.take(trie.words[nodes])
+
+        threads.run(scale, slices(0, len(probabilities), BLOCK))
+        advance(1)
+        return probabilities
+
+    weighted = zip(model.models, model.weights, strict=True)
+    return model.weighted_mean(widened(part) for part, weight in weighted if weight)
 
 
 def _ngram_models(model: LanguageModel) -> Iterator[NgramModel]:

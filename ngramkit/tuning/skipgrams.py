@@ -6,6 +6,7 @@ from math import comb
 import numpy as np
 
 from ngramkit.counts.corpus import Corpus
+from ngramkit.counts.ngram_finder import NgramFinder
 from ngramkit.counts.order_counts import OrderCounts
 from ngramkit.engine.markers import NO_CONTEXT
 from ngramkit.engine.trie.builder import sum_counts
@@ -51,4 +52,4 @@ def count_skipgrams(corpus: Corpus, n: int, k: int) -> OrderCounts:
     ngrams = [*lower_orders, np.concatenate(found)]
     ones = [np.ones(len(rows), np.uint8) for rows in ngrams]
     counts = sum_counts(corpus.vocabulary.id_count, ngrams, ones)
-    return OrderCounts(corpus.vocabulary, corpus.tokenizer, counts, n)
+    return OrderCounts(NgramFinder(corpus.vocabulary, corpus.tokenizer, counts), n)

@@ -181,6 +181,27 @@ def test_help_lists_every_method(cli):
     assert all(f"  {name} " in cli("train", "--help")[0] for name in METHODS)
 
 
+@pytest.mark.parametrize(
+    ("arguments", "status"),
+    [
+        ("info m.ngk", 0),
+        ("info packed.ngk", 0),
+        ("train t.txt --output m.txt", 1),
+        ("train t.txt --output x.ngk --smoothing unheard-of", 1),
+        ("prune m.ngk --size 5 --output m.txt", 1),
+    ],
+)
+def test_info_and_refusals_need_no_numba(tmp_path, arguments, status):
+    (tmp_path / "t.txt").write_text("a b\n")
+    (model := nk.NgramModel(nk.NgramCounter(["a b"]))).save(tmp_path / "m.ngk")
+    nk.pack(model).save(tmp_path / "packed.ngk")
+    script = (
+        f"import sys, ngramkit.cli.main as cli; assert cli.run({arguments.split()}) == {status};"
+        "assert 'numba' not in sys.modules"
+    )
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True, capture_output=True)
+
+
 def test_importing_and_help_load_nothing_heavy():
     script = (
         "import sys, ngramkit.cli.main as cli; cli.run(['train', '--help']);"

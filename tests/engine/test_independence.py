@@ -10,7 +10,7 @@ from reference import Reference
 
 import ngramkit as nk
 from ngramkit.engine.arrays import radix_partition
-from ngramkit.engine.compiling import intrinsics
+from ngramkit.engine.compiling import vector_sizes
 from ngramkit.engine.queries import batch_scores
 from ngramkit.engine.trie import builder, sample_sort, trie
 from ngramkit.text import blocks
@@ -81,7 +81,7 @@ def test_wide_searches_and_scoring_windows(seed, order, method):
         Reference(corpus, order, method),
     )
     text = [text[0], sum(text, []), *text]
-    assert np.diff(model.tables.trie.offsets).max() > 8 * intrinsics.SCAN
+    assert np.diff(model.tables.trie.offsets).max() > 8 * vector_sizes.SCAN
     assert len(text[1]) > batch_scores.WINDOW
     expected = [reference.log10prob(sentence) for sentence in text]
     assert model.log10probs(text) == approx(expected, rel=1e-5)

@@ -29,7 +29,7 @@ def callee(number):
 """
 RUN = """
 from ngramkit.engine.caller import caller
-print(caller({}), "compiled" if caller.stats.cache_misses else "loaded")
+print(caller({}), "compiled" if caller.registered.stats.cache_misses else "loaded")
 """
 
 
@@ -100,4 +100,4 @@ def test_two_first_runs_at_once_keep_their_files_apart(start):
 def test_numbas_private_names_are_in_one_file():
     private = re.compile(r"numba\.core|\b_nrt\b|\._cache\b")
     users = [path.name for path in PACKAGE.rglob("*.py") if private.search(path.read_text("utf-8"))]
-    assert users == ["jit.py"]
+    assert users == ["compiler.py"]

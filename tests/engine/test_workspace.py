@@ -26,7 +26,7 @@ from ngramkit.engine import array_types
 from ngramkit.engine.trie import sample_sort
 from ngramkit.engine.workspace import dask_tasks, workspace
 from ngramkit.smoothing.method_names import METHODS
-from ngramkit.system import memory
+from ngramkit.system import containers, memory, threads
 from ngramkit.text import blocks
 
 
@@ -114,8 +114,34 @@ def test_a_containers_limit_is_seen(tmp_path, monkeypatch, line, folder, limit, 
     }.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
-    monkeypatch.setattr(memory, "_ROOT", tmp_path)
+    monkeypatch.setattr(containers, "_ROOT", tmp_path)
     assert memory.available_memory() == 4000
+
+
+@pytest.mark.parametrize(
+    ("line", "files", "expected"),
+    [
+        ("0::/a/b", {"a/cpu.max": "250000 100000", "a/b/cpu.max": "max 100000"}, 3),
+        ("0::/", {"cpu.max": "50000 100000"}, 1),
+        ("0::/", {"cpu.max": "max 100000"}, 64),
+        (
+            "2:cpu,cpuacct:/",
+            {"cpu/cpu.cfs_quota_us": "400000", "cpu/cpu.cfs_period_us": "100000"},
+            4,
+        ),
+        ("2:cpu,cpuacct:/", {"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, 64),
+    ],
+)
+def test_threads_keep_to_a_containers_quota(tmp_path, monkeypatch, line, files, expected):
+    files = {f"sys/fs/cgroup/{name}": text for name, text in files.items()}
+    for name, text in {"proc/self/cgroup": line, **files}.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text + "\n")
+    monkeypatch.setattr(containers, "_ROOT", tmp_path)
+    monkeypatch.setattr(threads, "_cpu_quotas", threads._cpu_quotas.__wrapped__)
+    monkeypatch.setattr(threads.os, "sched_getaffinity", lambda _: range(64), raising=False)
+    monkeypatch.delenv("NGRAMKIT_THREADS", raising=False)
+    assert threads.thread_count() == expected
 
 
 def test_indexes_wider_than_32_bits(tmp_path, monkeypatch):

@@ -108,7 +108,7 @@ def test_a_fork_while_another_thread_builds_a_decoder():
     script = """
 import os, signal, threading, time
 import ngramkit as nk
-from ngramkit.engine.compiling import jit
+from ngramkit.engine.compiling import compiler
 from ngramkit.engine.trie import trie
 
 def pausing(function):
@@ -119,7 +119,7 @@ def pausing(function):
         return function(*arguments)
     return paused
 
-for owner, name in (jit._KernelCache, "load_overload"), (trie.Trie, "suffixes_by_order"):
+for owner, name in (compiler._KernelCache, "load_overload"), (trie.Trie, "suffixes_by_order"):
     model, inside = nk.NgramModel(nk.NgramCounter(["a b", "b c"], 2)), threading.Event()
     setattr(owner, name, pausing(original := getattr(owner, name)))
     (thread := threading.Thread(target=lambda: model.decoder)).start()

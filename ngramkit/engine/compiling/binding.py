@@ -1,8 +1,8 @@
 """Binding a kernel's first argument, for calls so short that passing it would be most of the work.
 
 On each call from Python, Numba works out the arguments' types and unboxes every array in them.
-`bind` unboxes a value once, into a StructRef, which is then passed as a single pointer. It also
-calls the compiled function directly, which skips Numba's dispatch on types.
+`jit.bind` unboxes a value once, into a StructRef, which is then passed as a single pointer. It
+also calls the compiled function directly, which skips Numba's dispatch on types.
 """
 
 from collections.abc import Callable
@@ -12,7 +12,7 @@ from typing import Any
 import numba
 from numba.experimental import structref
 
-from ngramkit.engine.compiling.jit import kernel
+from ngramkit.engine.compiling.compiler import kernel
 
 
 @structref.register
@@ -32,12 +32,7 @@ def _hold(value: Any) -> Any:
     return _Held(value)
 
 
-def bind(function: Any, value: Any, *example: object) -> Callable[..., Any]:
-    """Like `partial(function, value)`, for a kernel that reads its first argument's `.value`.
-
-    `example` has a sample of each other argument. Calls must pass exactly those types, as nothing
-    checks them.
-    """
+def bind(dispatcher: Any, value: Any, *example: object) -> Callable[..., Any]:
     bound = _hold(value)
     signature = tuple(numba.typeof(argument) for argument in (bound, *example))
-    return partial(function.compile(signature), bound)
+    return partial(dispatcher.compile(signature), bound)

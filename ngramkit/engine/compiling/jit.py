@@ -1,51 +1,25 @@
-"""The decorators that compile functions with Numba, and the cache that keeps their machine code.
+"""The decorators that mark functions for Numba to compile.
 
-This is the only file that uses Numba's private names. pyproject.toml bounds Numba's version to
-the releases that it has been tested with.
+Importing Numba takes longer than many commands do, so it is put off until a kernel is first called.
+Each decorator has its other half, under the same name, in `compiler.py`.
 """
 
-import logging
 import os
-import pickle
-import sys
+import threading
 from collections.abc import Callable
-from contextlib import suppress
-from functools import cache, wraps
-from pathlib import Path
+from functools import cache, update_wrapper
+from importlib import import_module
 from typing import Any, Protocol, TypeVar, cast
 
-import numba
-import xxhash
-from numba.core.caching import CompileResultCacheImpl, NullCache
-from numba.core.compiler_lock import global_compiler_lock
-from numba.core.runtime import rtsys
-from numba.core.serialize import dumps
-from numba.extending import overload, register_jitable
+from ngramkit.system.lazy import cached_property
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Value = TypeVar("Value", covariant=True)
 
-_CHECKSUM_BYTES = 8
-# Both name every option that a function would otherwise inherit from the first one to call it.
-_KERNEL = {"nogil": True, "forceinline": False, "_nrt": True}
-_HELPER = {"no_cpython_wrapper": True, "forceinline": True, "_nrt": False}
-_SHARED = {"error_model": "numpy", "no_cfunc_wrapper": True}
-
-if hasattr(os, "register_at_fork"):
-    # A child forked while another thread compiles would wait for ever on that thread's lock.
-    os.register_at_fork(
-        before=global_compiler_lock.acquire,
-        after_in_parent=global_compiler_lock.release,
-        after_in_child=global_compiler_lock.release,
-    )
-
 
 def kernel(function: Function) -> Function:
     """Compile on first call, run without the GIL, and cache wherever a folder is writable."""
-    dispatcher = numba.njit(**_SHARED, **_KERNEL)(function)
-    with suppress(RuntimeError):  # No folder is writable.
-        dispatcher._cache = _KernelCache(function)
-    return cast(Function, dispatcher)
+    return cast(Function, _Kernel(function, "kernel"))
 
 
 def helper(function: Function) -> Function:
@@ -53,12 +27,12 @@ def helper(function: Function) -> Function:
 
     It cannot allocate, and so is spared an atomic reference count on each array at each call.
     """
-    return cast(Function, numba.njit(**_SHARED, **_HELPER)(function))
+    return cast(Function, _Deferred(function, "helper"))
 
 
 def also_in_kernels(function: Function) -> Function:
     """A plain Python function that kernels may call as well, as they would a helper."""
-    return cast(Function, register_jitable(**_SHARED, **_HELPER)(function))
+    return cast(Function, _Deferred(function, "also_in_kernels"))
 
 
 def by_type(declaration: Function) -> Function:
@@ -66,82 +40,82 @@ def by_type(declaration: Function) -> Function:
 
     Numba picks the method while compiling, so the call costs nothing at run time.
     """
+    return cast(Function, _Deferred(declaration, "by_type"))
 
-    @wraps(declaration)
-    def method_of(first: Any, *_: Any) -> Any:
-        return getattr(first.instance_class, declaration.__name__)
 
-    overload(declaration, jit_options=_SHARED | _HELPER, strict=False)(method_of)
-    return declaration
+def instruction(declaration: Function) -> Function:
+    """A helper whose code is written by the function of the same name in `llvm_code.py`."""
+    return cast(Function, _Deferred(declaration, "instruction"))
 
 
 class Bound(Protocol[Value]):
-    """The first argument of a kernel that is called through `binding.bind`."""
+    """The first argument of a kernel that is called through `bind`."""
 
     @property
     def value(self) -> Value: ...
 
 
-class _KernelCache(NullCache):  # type: ignore[misc]
-    """One file for each kernel and signature: a checksum, and then the pickled machine code.
+def bind(function: Any, value: Any, *example: object) -> Callable[..., Any]:
+    """Like `partial(function, value)`, for a kernel that reads its first argument's `.value`.
 
-    Numba's own cache watches only a kernel's own source file, while our kernels call into each
-    other's. It also trusts its files, and lets two processes write to the same one. Here a file
-    that is stale or damaged fails its checksum before anything is unpickled, and is only a miss.
+    `example` has a sample of each other argument. Calls must pass exactly those types, as nothing
+    checks them.
     """
-
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self._serializer = CompileResultCacheImpl(function)
-        self._name = f"{Path(function.__code__.co_filename).stem}.{function.__name__}"
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        try:
-            stored = self._path(signature, context.codegen()).read_bytes()
-        except OSError:
-            stored = b""
-        checksum, pickled = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]
-        if checksum != _checksum(pickled):
-            _announce_compiling()
-            context.refresh()
-            return None
-        # Refreshing the context would import all that compiling needs, which outlasts most jobs.
-        rtsys.initialize(context)
-        return self._serializer.rebuild(context, pickle.loads(pickled))
-
-    def save_overload(self, signature: Any, compiled: Any) -> None:
-        if not self._serializer.check_cachable(compiled):
-            return
-        pickled = dumps(self._serializer.reduce(compiled))
-        path = self._path(signature, compiled.codegen)
-        unfinished = path.with_suffix(f".{os.urandom(4).hex()}")
-        with suppress(OSError):  # A full disk costs the cache, not the job.
-            try:
-                path.parent.mkdir(parents=True, exist_ok=True)
-                unfinished.write_bytes(_checksum(pickled) + pickled)
-                unfinished.replace(path)
-            finally:
-                unfinished.unlink(missing_ok=True)
-
-    def _path(self, signature: Any, codegen: Any) -> Path:
-        target = codegen.magic_tuple(), sys.implementation.cache_tag, numba.config.BOUNDSCHECK
-        variant = xxhash.xxh3_64_hexdigest(repr((signature, target)).encode())
-        return Path(self._serializer.locator.get_cache_path(), f"{self._name}-{variant}.nbc")
+    return cast(Callable[..., Any], _imported("binding").bind(function.registered, value, *example))
 
 
-def _checksum(pickled: bytes) -> bytes:
-    return xxhash.xxh3_64_digest(pickled, seed=_source_digest())
+class _Deferred:
+    """A function that is registered with Numba when a kernel that calls it is first compiled."""
+
+    def __init__(self, function: Callable[..., Any], decorator: str) -> None:
+        update_wrapper(self, function)
+        self.py_func, self._decorator = function, decorator
+
+    @cached_property
+    def registered(self) -> Any:
+        return getattr(_imported("compiler"), self._decorator)(self.py_func)
+
+    @cached_property
+    def _numba_type_(self) -> Any:
+        """Numba asks for this attribute when it meets an object of an unknown class."""
+        return _imported("compiler").type_of(self.registered)
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self.py_func(*arguments)
+
+    def __reduce__(self) -> str:
+        return self.py_func.__qualname__  # Pickled by name, as functions are.
+
+
+class _Kernel(_Deferred):
+    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        return self.registered(*arguments, **keywords)
+
+
+# A child forked while another thread imports Numba, or compiles, would wait for ever on that
+# thread's lock. So a fork first takes these.
+_LOCKS: list[Any] = [threading.Lock()]
 
 
 @cache
-def _source_digest() -> int:
-    """Changes with any file of the engine, and with Numba's version."""
-    digest = xxhash.xxh3_64(numba.__version__.encode())
-    engine = Path(__file__).parents[1]
-    for source in sorted(engine.rglob("*.py")):
-        digest.update(source.relative_to(engine).as_posix().encode() + source.read_bytes())
-    return digest.intdigest()
+def _imported(name: str) -> Any:
+    """One of this folder's modules that need Numba."""
+    with _LOCKS[0]:
+        _LOCKS[1:] = [import_module(f"{__package__}.compiler").LOCK]
+        return import_module(f"{__package__}.{name}")
 
 
-@cache
-def _announce_compiling() -> None:
-    logging.getLogger("ngramkit").info("compiling kernels; later runs will start faster")
+def _acquire_locks() -> None:
+    for lock in _LOCKS:
+        lock.acquire()
+
+
+def _release_locks() -> None:
+    for lock in reversed(_LOCKS):
+        lock.release()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_acquire_locks, after_in_parent=_release_locks, after_in_child=_release_locks
+    )

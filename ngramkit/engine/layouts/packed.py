@@ -19,13 +19,13 @@ import numpy as np
 from ngramkit.engine.array_types import Bytes, Flags, Floats, Ids, Integers, frozen, integer, slices
 from ngramkit.engine.arrays.bit_fields import bits_at
 from ngramkit.engine.compiling.intrinsics import (
-    COMPARED_BYTES,
     bytes_equal,
     choose,
     lowest_bit,
     prefetch,
 )
 from ngramkit.engine.compiling.jit import helper, kernel
+from ngramkit.engine.compiling.vector_sizes import COMPARED_BYTES
 from ngramkit.engine.layouts.interface import BackoffRule
 from ngramkit.engine.markers import NOT_FOUND
 from ngramkit.errors import require

@@ -17,6 +17,7 @@ from ngramkit.engine.layouts.interface import (
 from ngramkit.engine.lexing.lexicon import Lexicon, look_up
 from ngramkit.engine.lexing.stream import Sentences, pad, sentence_totals
 from ngramkit.engine.lexing.token_edges import BREAK, SPACE, split
+from ngramkit.engine.log_values import LN10
 from ngramkit.engine.markers import NO_CONTEXT, NOT_FOUND, markers_of
 from ngramkit.engine.queries.backoff_rule import log10_uniform, log10_weight
 from ngramkit.errors import NgramError
@@ -142,6 +143,23 @@ def score_sentence(
     sentence = _sentence_of(layout, lexicon, data, separator, bos, eos)
     totals = sentence_totals(score(layout, sentence.stream)[0], sentence.bounds)
     return float(totals[0]), sentence.stray_markers
+
+
+@kernel
+def probability(
+    bound: Bound[tuple[Layout, Lexicon]], context: bytes, separator: int, word: int
+) -> float:
+    """P(word | context), from the context's bytes, in one call from Python."""
+    layout, lexicon = bound.value
+    no = np.bool_(False)
+    history = _sentence_of(layout, lexicon, context, separator, no, no).stream  # type: ignore[arg-type]
+    kept = min(len(history), order_of(layout) - 1)
+    stream = np.empty(kept + 2, np.int32)
+    stream[0], stream[kept + 1] = NO_CONTEXT, word
+    for at in range(kept):
+        stream[1 + at] = history[len(history) - kept + at]
+    log10 = score(layout, stream)[0][-1]
+    return 0.0 if np.isnan(log10) else float(np.exp(LN10 * log10))
 
 
 @kernel

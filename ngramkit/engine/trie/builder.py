@@ -12,11 +12,13 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from ngramkit.engine.array_types import Floats, Ids, Integers, index_type, slices
 from ngramkit.engine.arrays.groups import gather
 from ngramkit.engine.compiling.intrinsics import prefetch
 from ngramkit.engine.compiling.jit import kernel
+from ngramkit.engine.markers import NOT_FOUND
 from ngramkit.engine.trie.counts import Counts
 from ngramkit.engine.trie.sample_sort import KEY_BITS
 from ngramkit.engine.trie.trie import BLOCK, Trie
@@ -83,21 +85,31 @@ class TrieBuilder:
         self.row_indexes.append(indexes)
         self._suffixes.append(suffixes)
 
+    def suffixes_by_order(self) -> list[tuple[int, Integers]]:
+        """What the trie's own `suffixes_by_order` would search for again."""
+        return [(order, s) for order, s in enumerate(self._suffixes, 1) if s is not None]
+
     def _rebuild_top_order(self, extra_rows: Ids, keys: Integers) -> Integers:
         """Build the top order again with more rows. Returns the next order's `keys`, renumbered.
 
         If any keys are negative, the extra rows are their prefixes, in the same order.
         """
-        order, old_size = self.trie.order, self.trie.sizes[-1]
-        old_rows = self.trie.ngrams(order, self.trie.level(order))
-        old_indexes = self.row_indexes.pop()
-        self.trie = self.trie.truncated(order - 1)
-        self._suffixes.pop()
-        self.add_rows([old_rows, extra_rows])
-        new_indexes = self.row_indexes[-1].astype(
-            np.int64
-        )  # Of the old rows, then of the extra ones.
-        self.row_indexes[-1] = new_indexes[old_indexes]
+        old, old_size = self.trie, self.trie.sizes[-1]
+        extras = [extra_rows]  # And before them, their shorter parts that are missing too.
+        for order in range(old.order - 1, 1, -1):
+            parts = sliding_window_view(extra_rows, order, axis=1).reshape(-1, order)
+            missing = parts[old.nodes(parts) == NOT_FOUND]
+            if not len(missing):
+                break
+            extras.insert(0, missing)
+        sound = old.order - len(extras)  # The orders up to this one stay as they are.
+        old_indexes = self.row_indexes[sound - 1 :]
+        self.trie = old.truncated(sound)
+        del self.row_indexes[sound - 1 :], self._suffixes[sound:]
+        for order, (rows, indexes) in enumerate(zip(extras, old_indexes, strict=True), sound + 1):
+            self.add_rows([old.ngrams(order, old.level(order)), rows])
+            new_indexes = self.row_indexes[-1].astype(np.int64)  # Of the old rows, then the extra.
+            self.row_indexes[-1] = new_indexes[indexes]
 
         word_mask = (1 << self._word_bits) - 1
         parents = keys >> self._word_bits

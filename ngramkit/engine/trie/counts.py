@@ -18,11 +18,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ngramkit.engine.array_types import Bytes, Ids, Integers, frozen, index_type
-from ngramkit.engine.compiling.jit import kernel
-from ngramkit.engine.markers import Markers, markers_of
+from ngramkit.engine.array_types import Bytes, Ids, Integers, frozen, index_type, integer
+from ngramkit.engine.compiling.jit import Bound, kernel
+from ngramkit.engine.markers import NOT_FOUND, Markers, markers_of
 from ngramkit.engine.trie.sample_sort import partition_rows, sort_rows
-from ngramkit.engine.trie.trie import Trie
+from ngramkit.engine.trie.trie import Trie, child
 from ngramkit.engine.workspace.mapped_arrays import store
 from ngramkit.engine.workspace.workspace import Workspace
 
@@ -168,24 +168,38 @@ def _sort_buckets(
 
 
 @kernel
-def _count_runs(shared: Bytes, lengths: Bytes, depth: int, child: int) -> tuple[Integers, Integers]:
+def _count_runs(
+    shared: Bytes, lengths: Bytes, depth: int, next_child: int
+) -> tuple[Integers, Integers]:
     """The count and the first child of each n-gram of order depth + 1, as two int64 arrays.
 
     `shared` and `lengths` are uint8 (rows,), for one bucket, whose first node of the next order
-    is `child`. With n = depth + 1, a row starts a new n-gram if it has at least n words and shares
-    fewer than n with the row before it.
+    is `next_child`. With n = depth + 1, a row starts a new n-gram if it has at least n words and
+    shares fewer than n with the row before it.
     """
     counts, children = np.empty(len(shared) + 1, np.int64), np.empty(len(shared) + 1, np.int64)
     ngram = occurrences_before = 0
     for row in range(len(shared)):
         # No branches: every row writes the next entry, and only a new n-gram moves on past it.
         counts[np.uint64(ngram)] = occurrences_before
-        children[np.uint64(ngram)] = child
+        children[np.uint64(ngram)] = next_child
         ngram += (shared[row] <= depth) & (lengths[row] > depth)
-        child += (shared[row] <= depth + 1) & (lengths[row] > depth + 1)
+        next_child += (shared[row] <= depth + 1) & (lengths[row] > depth + 1)
         occurrences_before += lengths[row] > depth
     # So far `counts` has where each run starts. The differences are the runs' lengths.
     counts[ngram] = occurrences_before
     for at in range(ngram):
         counts[at] = counts[at + 1] - counts[at]
     return counts[:ngram], children[:ngram]
+
+
+@kernel
+def find_ngram(bound: Bound[Counts], ids: bytes) -> tuple[int, int]:
+    """An n-gram's node and count, or NOT_FOUND and 0. Its ids are int32s, and may be NOT_FOUND."""
+    trie, values = bound.value
+    words = np.frombuffer(ids, np.int32)
+    node = integer(words[0])
+    for at in range(1, len(words)):
+        if node != NOT_FOUND:
+            node = child(trie, node, words[at])
+    return node, integer(values[node]) if node != NOT_FOUND else 0

@@ -19,8 +19,9 @@ import numpy as np
 from ngramkit.engine.array_types import Flags, Ids, Integers, frozen, integer, slices
 from ngramkit.engine.arrays.groups import group_indexes, runs
 from ngramkit.engine.arrays.selection import select
-from ngramkit.engine.compiling.intrinsics import SCAN, choose, lowest_bit, prefetch, scan
+from ngramkit.engine.compiling.intrinsics import choose, lowest_bit, prefetch, scan
 from ngramkit.engine.compiling.jit import helper, kernel
+from ngramkit.engine.compiling.vector_sizes import SCAN
 from ngramkit.engine.markers import NOT_FOUND, Markers, markers_of
 from ngramkit.engine.workspace.mapped_arrays import store
 from ngramkit.engine.workspace.workspace import IN_MEMORY, Workspace
