@@ -5,9 +5,8 @@ from functools import cache
 
 import numpy as np
 
-from ngramkit.engine.array_types import Bytes
 from ngramkit.engine.prose import characters
-from ngramkit.engine.prose.characters import CodePoints
+from ngramkit.engine.prose.characters import Classes, CodePoints
 from ngramkit.text.unicode_patterns import UNSPACED, unicode_pattern
 
 # Unicode's sentence terminals, less Burmese's comma and the leader dot, plus Tibetan's stop.
@@ -16,7 +15,7 @@ _CODEC = "utf-32-le" if sys.byteorder == "little" else "utf-32-be"
 _SMALLEST_TABLE = 1 << 14
 
 
-def code_points(text: str, unspaced: str = UNSPACED) -> tuple[CodePoints, Bytes]:
+def code_points(text: str, unspaced: str = UNSPACED) -> tuple[CodePoints, Classes]:
     """The text, and a table that covers its characters. `unspaced` is a set of them, as a regex."""
     codes = np.frombuffer(text.encode(_CODEC, "surrogatepass"), np.uint32)
     if text.isascii():
@@ -30,21 +29,24 @@ def text_of(codes: CodePoints) -> str:
 
 
 @cache
-def _ascii_classes() -> Bytes:
-    classes = np.zeros(128, np.uint8)
+def _ascii_classes() -> Classes:
+    classes = np.zeros(128, np.uint16)
     for code in range(128):
         character = chr(code)
         classes[code] = (
             characters.SPACE * (character.isspace() or not code)
             | (characters.ALPHANUMERIC | characters.IN_WORD) * character.isalnum()
             | characters.DIGIT * character.isdigit()
+            | characters.LETTER * character.isalpha()
+            | characters.CAPITAL * character.isupper()
+            | characters.SMALL * character.islower()
             | characters.CLOSER * (character in "\"')]}")
         )
     return classes
 
 
 @cache
-def _classes(size: int, unspaced: str) -> Bytes:
+def _classes(size: int, unspaced: str) -> Classes:
     every_character = text_of(np.arange(size, dtype=np.uint32))
     classes = np.pad(_ascii_classes(), (0, size - 128))
     for kind, members in {
@@ -52,6 +54,9 @@ def _classes(size: int, unspaced: str) -> Bytes:
         characters.ALPHANUMERIC: r"[\p{L}\p{N}]",
         characters.IN_WORD: rf"[[\p{{L}}\p{{N}}\p{{M}}\u200c\u200d]--{unspaced}]",
         characters.DIGIT: r"\d",
+        characters.LETTER: r"\p{L}",
+        characters.CAPITAL: r"\p{Uppercase}",
+        characters.SMALL: r"\p{Lowercase}",
         characters.MARK: r"\p{M}",
         characters.UNSPACED: unspaced,
         characters.STOP: NON_ASCII_STOP,

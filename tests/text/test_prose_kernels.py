@@ -58,7 +58,7 @@ PARTS = [
 
 @settings(max_examples=1000)
 @given(st.lists(st.sampled_from(PARTS), min_size=4, max_size=25))
-def test_plain_ends_are_punkts(parts):
+def test_one_answer_for_each_shape_gives_punkts_ends(parts):
     text, parameters = "".join(parts).strip(), PunktParameters()
     parameters.abbrev_types = {*ENGLISH_ABBREVIATIONS.split(), *ABBREVIATIONS}
     found = SentenceFinder(ABBREVIATIONS, None).find([Passage(text, by_line=False)])

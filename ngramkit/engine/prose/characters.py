@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 CodePoints = NDArray[np.uint32]
+Classes = NDArray[np.uint16]
 
 SPACE = 1
 ALPHANUMERIC = 2  # It can start a word.
@@ -13,3 +14,6 @@ MARK = 16
 UNSPACED = 32  # Of a script that puts no spaces between words.
 STOP = 64  # It is not ASCII, and may end a sentence.
 CLOSER = 128  # An ASCII closing quote or bracket.
+LETTER = 256
+CAPITAL = 512
+SMALL = 1024  # In lower case.

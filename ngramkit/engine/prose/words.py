@@ -16,6 +16,7 @@ from ngramkit.engine.prose.characters import (
     MARK,
     SPACE,
     UNSPACED,
+    Classes,
     CodePoints,
 )
 
@@ -23,7 +24,7 @@ _APOSTROPHE, _HYPHEN, _FULL_STOP, _COMMA, _LESS_THAN, _BLANK, _NEWLINE = b"'-.,<
 
 
 @helper
-def _joins(text: CodePoints, classes: Bytes, at: int) -> bool:
+def _joins(text: CodePoints, classes: Classes, at: int) -> bool:
     """Whether the character after a word's letter ties it to the next character."""
     before, after = classes[text[at - 1]], classes[text[at + 1]]
     if text[at] == _APOSTROPHE or text[at] == _HYPHEN:
@@ -51,7 +52,7 @@ def _punctuation_length(text: CodePoints, at: int, stop: int) -> int:
 
 @kernel
 def token_lines(
-    text: CodePoints, ends: Integers, classes: Bytes, markers: Bytes, keep_punctuation: bool
+    text: CodePoints, ends: Integers, classes: Classes, markers: Bytes, keep_punctuation: bool
 ) -> tuple[CodePoints, Flags]:
     """A line for each sentence, with spaces between its tokens; and whether each has any.
 

@@ -14,10 +14,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ngramkit.engine.array_types import Bytes, Integers
-from ngramkit.engine.prose.characters import STOP, CodePoints
-from ngramkit.engine.prose.plain_ends import Abbreviations, key_before, pieces
+from ngramkit.engine.array_types import Integers
+from ngramkit.engine.prose.characters import STOP, Classes, CodePoints
 from ngramkit.text.character_classes import NON_ASCII_STOP, code_points
+from ngramkit.text.tokenizers.punkt import Punkt
 from ngramkit.text.unicode_patterns import CHINESE_OR_JAPANESE, unicode_pattern
 
 ENGLISH_ABBREVIATIONS = """
@@ -86,9 +86,8 @@ class SentenceFinder:
         run_ends = [passage_ends, newlines[by_line[passage_ends.searchsorted(newlines)]]]
         if not text.isascii():
             run_ends.append(self._other_ends(text, codes, classes, passage_ends))
-        known = _known(self.abbreviations, self.language)
-        rows = pieces(codes, classes, np.sort(np.concatenate(run_ends)), _keys(known))
-        spans = _without_doubt(rows, text, known)
+        limits = np.sort(np.concatenate(run_ends))
+        spans = _punkt(self.abbreviations, self.language).spans(text, codes, classes, limits)
         if self.language:
             spans = _confirmed_by_run(spans, text, self.language)
         starts, stops, ends_run = spans.T
@@ -107,7 +106,7 @@ class SentenceFinder:
         return start + int(found.starts[-2]) if len(found.starts) > 3 else 0
 
     def _other_ends(
-        self, text: str, codes: CodePoints, classes: Bytes, passage_ends: Integers
+        self, text: str, codes: CodePoints, classes: Classes, passage_ends: Integers
     ) -> Integers:
         """The ends of `_other_stop`, which is too slow to try at every character."""
         wide = np.flatnonzero(codes > 127)
@@ -125,19 +124,6 @@ class SentenceFinder:
             if start >= ends[-1] and (match := match_at(text, start, limit)):
                 ends.append(match.end())
         return np.array(ends)
-
-
-def _without_doubt(rows: Integers, text: str, abbreviations: frozenset[str]) -> Integers:
-    """From `pieces` to a start, a stop and `ends_run` for each sentence, by asking Punkt."""
-    is_in_doubt = rows[:, 2] == 1
-    spans, found = rows[:, [0, 1, 3]], []
-    for start, stop, ends_run in spans[is_in_doubt].tolist():
-        for first, last in _punkt(abbreviations).span_tokenize(text[start:stop]):
-            found.append((start + first, start + last, ends_run and start + last == stop))
-    if not found:
-        return spans
-    spans = np.concatenate([spans[~is_in_doubt], found])
-    return spans[spans[:, 0].argsort(kind="stable")]
 
 
 def _confirmed_by_run(spans: Integers, text: str, language: str) -> Integers:
@@ -183,22 +169,6 @@ def _other_stop(language: str | None) -> Any:
 
 
 @lru_cache(8)
-def _known(abbreviations: tuple[str, ...], language: str | None) -> frozenset[str]:
+def _punkt(abbreviations: tuple[str, ...], language: str | None) -> Punkt:
     built_in = ENGLISH_ABBREVIATIONS.split() if language in (None, "en") else ()
-    return frozenset([*built_in, *abbreviations])
-
-
-@lru_cache(8)
-def _keys(abbreviations: frozenset[str]) -> Abbreviations:
-    keys = [key_before(*code_points(word), 0, len(word)) for word in abbreviations]
-    endings = np.array([key for key, _, _ in keys], np.int64)
-    return Abbreviations(endings, endings[[is_exact for _, _, is_exact in keys]])
-
-
-@lru_cache(8)
-def _punkt(abbreviations: frozenset[str]) -> Any:
-    from nltk.tokenize.punkt import PunktParameters, PunktSentenceTokenizer
-
-    parameters = PunktParameters()
-    parameters.abbrev_types = set(abbreviations)
-    return PunktSentenceTokenizer(parameters)
+    return Punkt({*built_in, *abbreviations})
