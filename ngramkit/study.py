@@ -99,8 +99,7 @@ def compare_methods(
     }
     rows, totals = [], []
     for method in methods:
-        for order in range(1, counter.order + 1):
-            model = NgramModel(counter, method, order=order)
+        for order, model in enumerate(NgramModel.of_each_order(counter, method), 1):
             for name, text in tokenized.items():
                 result = model.evaluate(text)
                 rows.append((name, method, order, result.perplexity, result.perplexity_without_oov))
@@ -247,8 +246,7 @@ def samples(counter: NgramCounter, count: int = 3, seed: int = 0) -> pd.DataFram
         [1, 1, 2, 2]
     """
     rows = []
-    for order in range(1, counter.order + 1):
-        model = NgramModel(counter, "mle", order=order)
+    for order, model in enumerate(NgramModel.of_each_order(counter, "mle"), 1):
         drawn = model.generate(200, seed=seed + order, max_words=26)
         preferred = [line for line in drawn if 8 <= len(line.split()) <= 25]
         others = [line for line in drawn if line and line not in preferred]

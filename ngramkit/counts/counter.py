@@ -13,7 +13,7 @@ from ngramkit.counts.ngk_counter import read_counter, write_counter
 from ngramkit.counts.ngram_finder import Key, NgramFinder, without_repeated_begin
 from ngramkit.counts.order_counts import OrderCounts
 from ngramkit.counts.textbook_tables import followers_of, good_turing_table, grid, seen_contexts
-from ngramkit.engine.array_types import Ids
+from ngramkit.engine.array_types import Ids, Integers
 from ngramkit.engine.markers import NOT_FOUND
 from ngramkit.engine.trie.builder import sum_counts
 from ngramkit.engine.trie.counts import Counts, count_ngrams
@@ -83,6 +83,7 @@ class NgramCounter:
     counts: Counts
     rule: WordRule
     workspace = IN_MEMORY
+    _kept_suffixes: dict[int, Integers] | None = None
     may_be_cut_off = True  # Counts read from a file may have had their rare n-grams removed.
 
     def __init__(
@@ -180,6 +181,13 @@ class NgramCounter:
         if len(tokens) > finder.order and len(without_repeated_begin(tokens)) > finder.order:
             raise NgramError(f"only n-grams up to order {self.order} were counted")
         return finder.count(tokens)
+
+    def suffixes_by_order(self) -> Iterator[tuple[int, Integers]]:
+        """The trie's, for fitting. From the second model on they are kept, as more may follow."""
+        kept = self._kept_suffixes
+        if kept is None:
+            self._kept_suffixes = {}
+        return self.counts.trie.suffixes_by_order(self.workspace, kept)
 
     @cached_property
     def _finder(self) -> NgramFinder:

@@ -9,6 +9,7 @@ import numpy as np
 from ngramkit.counts.ngram_finder import Key, NgramFinder
 from ngramkit.engine.array_types import Integers, slices
 from ngramkit.engine.trie.trie import BLOCK
+from ngramkit.system import threads
 from ngramkit.system.notebook import html_table
 
 if TYPE_CHECKING:
@@ -205,11 +206,15 @@ class _Values(ValuesView[int]):
 
 def counts_of_counts(counts: Integers) -> Counter[int]:
     """For each count above 0, how many times it appears in `counts`."""
-    found: Counter[int] = Counter()
-    for block in slices(0, len(counts), 1 << 20):
+
+    def count_block(block: slice) -> Counter[int]:
         in_block = counts[block]
         # Nearly all counts are small, and those are quicker to compare than to sort.
-        found.update({count: int(np.count_nonzero(in_block == count)) for count in (1, 2, 3, 4)})
+        small = {count: int(np.count_nonzero(in_block == count)) for count in (1, 2, 3, 4)}
         larger, how_many = np.unique(in_block[in_block > 4], return_counts=True)
-        found.update(dict(zip(larger.tolist(), how_many.tolist(), strict=True)))
+        return Counter(small | dict(zip(larger.tolist(), how_many.tolist(), strict=True)))
+
+    found: Counter[int] = Counter()
+    for of_block in threads.imap(count_block, slices(0, len(counts), 1 << 20)):
+        found.update(of_block)
     return +found  # Unary plus drops the entries that are 0.

@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from ngramkit.engine.array_types import Bytes, Flags, Floats, Integers
+from ngramkit.engine.array_types import Bytes, Flags, Floats, Integers, slices
 from ngramkit.engine.lexing.stream import Sentences
 from ngramkit.engine.markers import Markers
 from ngramkit.engine.queries.totals import evaluation_sums, unknown_fractions
 from ngramkit.errors import NgramError, require
+from ngramkit.system import threads
 from ngramkit.system.lazy import cached_property
 from ngramkit.system.notebook import html_table
 from ngramkit.text.blocks import Block
@@ -21,6 +22,9 @@ if TYPE_CHECKING:
     import pandas as pd
 
 BITS_PER_LOG10 = float(np.log2(10))
+_DRAWS_AT_ONCE = (
+    1 << 21
+)  # In the bootstrap, so that one pass over the scores serves many resamples.
 
 
 class Scored(NamedTuple):
@@ -218,13 +222,18 @@ def bootstrap(
     require(0 < confidence < 1, f"confidence must be between 0 and 1, not {confidence}")
     random = np.random.default_rng(seed)
     size = len(tokens)
-    means = []
-    for _ in range(resamples):
-        drawn = random.integers(size, size=size)
-        times_drawn = np.bincount(drawn, minlength=size).astype(np.float64)
+    at_once = max(min(_DRAWS_AT_ONCE // size, 50), 1)
+
+    def means_of(drawn: Integers) -> Floats:
+        times_drawn = np.array([np.bincount(row, minlength=size) for row in drawn], np.float64)
         # An impossible sentence makes every resample impossible: fmax turns 0 * -inf into -inf.
         with np.errstate(invalid="ignore"):
-            means.append(np.fmax(log10s @ times_drawn, -np.inf) / (tokens @ times_drawn))
+            means: Floats = np.fmax(log10s @ times_drawn.T, -np.inf) / (times_drawn @ tokens)
+        return means.T
+
+    batches = slices(0, resamples, at_once)
+    draws = (random.integers(size, size=(batch.stop - batch.start, size)) for batch in batches)
+    means = np.concatenate(list(threads.imap(means_of, draws)))
     tail = (1 - confidence) / 2
     ends: Floats = np.quantile(means, [1 - tail, tail], axis=0, method="nearest")
     return 10**-ends
@@ -244,10 +253,12 @@ def evaluation_of(
     sentences = characters = 0
     kept = []
     sources: dict[str, None] = {}  # An ordered set.
-    for scored in parts:
-        block_sums, block_histogram = evaluation_sums(
-            scored.sentences.stream, scored.log10s, scored.lengths, markers, order
-        )
+
+    def with_sums(scored: Scored) -> tuple[Scored, tuple[Floats, Integers]]:
+        stream = scored.sentences.stream
+        return scored, evaluation_sums(stream, scored.log10s, scored.lengths, markers, order)
+
+    for scored, (block_sums, block_histogram) in threads.imap(with_sums, parts):
         log10_sums += block_sums
         histogram += block_histogram
         sentences += len(scored.totals)

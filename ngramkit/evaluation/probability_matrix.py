@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ngramkit.counts.counter import NgramCounter
-from ngramkit.engine.array_types import Floats, Ids, Integers
+from ngramkit.engine.array_types import Floats, Ids, Integers, slices
 from ngramkit.engine.lexing.stream import Sentences
 from ngramkit.engine.queries.totals import evaluation_sums, unknown_fractions
 from ngramkit.errors import require, warn
@@ -90,9 +90,16 @@ class ProbabilityMatrix:
             >>> round(matrix.average_log_likelihood([1, 0, 0]), 4)  # log2(1/5)
             -2.3219
         """
-        mixed = self.values @ checked_weights(weights, len(self.columns))
-        with np.errstate(divide="ignore"):
-            return float(np.log2(mixed).mean())
+        scaled = checked_weights(weights, len(self.columns))
+
+        def block_sum(rows: slice) -> float:
+            mixed = sum(
+                weight * self.values[rows, at] for at, weight in enumerate(scaled) if weight
+            )
+            with np.errstate(divide="ignore"):
+                return float(np.log2(mixed).sum())
+
+        return sum(threads.run(block_sum, slices(0, len(self.values), 1 << 16))) / len(self.values)
 
     def perplexity(self, weights: Weights) -> float:
         """The perplexity of a weighted sum of the columns.
@@ -204,8 +211,8 @@ class Evaluator:
             ['uniform', '1-gram', '2-gram']
         """
         models = {"uniform": NgramModel(counter, UniformInterpolation(1), order=1)}
-        for order in range(1, counter.order + 1):
-            models[f"{order}-gram"] = NgramModel(counter, smoothing, order=order)
+        for model in NgramModel.of_each_order(counter, smoothing):
+            models[f"{model.order}-gram"] = model
         return cls(models)
 
     def matrix(self, text: Text, *, encoding: str = "utf-8") -> ProbabilityMatrix:

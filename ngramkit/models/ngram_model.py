@@ -137,6 +137,23 @@ class NgramModel(LanguageModel):
         self.workspace = workspace
         self._counted = Counted(self, settings, counter, method)
 
+    @staticmethod
+    def of_each_order(counter: NgramCounter, smoothing: Smoothing | str) -> Iterator["NgramModel"]:
+        """The models of orders 1 and up. Most methods' are the highest one's lower orders."""
+        method, highest = choose_smoothing(smoothing), NgramModel(counter, smoothing)
+        for order in range(1, counter.order):
+            if method.continuation_counts:  # Its top order alone has raw counts.
+                yield NgramModel(counter, method, order=order)
+                continue
+            settings = dict(highest.settings)
+            if estimated := settings.pop("estimated", None):
+                settings["estimated"] = {name: each[:order] for name, each in estimated.items()}
+            tables = highest.tables.truncated(order)
+            model = NgramModel.from_tables(counter.vocabulary, counter.tokenizer, tables, settings)
+            model._counted = Counted(model, settings, counter, method)
+            yield model
+        yield highest
+
     @classmethod
     def from_tables(
         cls, vocabulary: Vocabulary, tokenizer: Tokenizer, tables: Layout, settings: dict[str, Any]

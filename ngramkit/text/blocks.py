@@ -8,7 +8,8 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from ngramkit.engine.array_types import Integers
-from ngramkit.engine.lexing.token_edges import BREAK, NEWLINE, NUL, SPACE, TAB, Tokens, split
+from ngramkit.engine.lexing.byte_counts import count_characters
+from ngramkit.engine.lexing.token_edges import BREAK, NEWLINE, NUL, SPACE, Tokens, split
 from ngramkit.engine.workspace.workspace import Workspace
 from ngramkit.errors import NgramError, require
 
@@ -47,14 +48,7 @@ class Block(NamedTuple):
         return [line.decode() for line in self.data.split(bytes([self.line_end]))]
 
     def count_characters(self) -> int:
-        """The characters of the words, plus one per word, so that spacing makes no difference."""
-        data = np.frombuffer(self.data, np.uint8)
-        # White space is a space, or bytes 9 to 13. Bytes below 9 wrap round to large values.
-        in_word = (data != SPACE) & (data - np.uint8(TAB) > 4)
-        words = np.count_nonzero(in_word[1:] > in_word[:-1]) + in_word[:1].sum()
-        # UTF-8's continuation bytes, 0x80 to 0xBF, are those below -64 when read as signed.
-        continuation_bytes = np.count_nonzero(data.view(np.int8) < -64)
-        return int(words + np.count_nonzero(in_word) - continuation_bytes)
+        return count_characters(self.data)
 
     def location(self, line: int) -> str:
         """For messages: where a line of this block, counted from 0, is in its source."""

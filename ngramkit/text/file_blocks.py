@@ -5,8 +5,7 @@ import io
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-import numpy as np
-
+from ngramkit.engine.lexing.byte_counts import count_newlines
 from ngramkit.errors import NgramError
 from ngramkit.system import progress
 from ngramkit.system.compression import read_chunks
@@ -79,7 +78,7 @@ def blocks_of_chunks(
             if codecs.BOM_UTF8[0] in data:  # Files that were joined have a mark at each start.
                 data = data.removeprefix(codecs.BOM_UTF8).replace(b"\n" + codecs.BOM_UTF8, b"\n")
             yield Block(data, source=name, first_line=line)
-            line += 1 + int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
+            line += 1 + count_newlines(data)
     except UnicodeError as error:
         if isinstance(error, UnicodeDecodeError):
             line += error.object[: error.start].decode(encoding, "ignore").count("\n")

@@ -37,6 +37,12 @@ class Tables(NamedTuple):
         """Whether this is the kind of model that ARPA describes."""
         return self.trie.order == 1 or self.rule.is_arpas
 
+    def truncated(self, order: int) -> "Tables":
+        """The orders up to this one. Nothing is copied."""
+        trie = self.trie.truncated(order)
+        backoffs = self.backoffs[: len(trie.offsets) - 1]
+        return Tables(trie, self.log10s[: len(trie.words)], backoffs, self.rule)
+
     def subset(self, keep: Flags, workspace: Workspace) -> "Tables":
         """The kept nodes, which must include the prefix and the suffix of each."""
         kept_before = ranks(keep, workspace)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ngramkit.engine.array_types import Bytes, Floats, Integers, integer
-from ngramkit.engine.compiling.intrinsics import load_eight, lowest_bit
+from ngramkit.engine.compiling.intrinsics import bytes_between, load_eight, lowest_bit
 from ngramkit.engine.compiling.jit import helper, kernel
 from ngramkit.engine.lexing.token_edges import Tokens
 
@@ -23,7 +23,7 @@ _MAX_BACKOFF = 1e30
 _MAX_EXPONENT = 308
 _FLOAT_POWERS = 10.0 ** np.arange(-_MAX_EXPONENT, _MAX_EXPONENT + 1)
 _INTEGER_POWERS = 10 ** np.arange(9)
-_PLUS, _MINUS, _POINT, _ZERO, _E, _I, _N, _F = b"+-.0einf"
+_PLUS, _MINUS, _POINT, _ZERO, _E, _I, _N, _F, _BACKSLASH = b"+-.0einf\\"
 _LOWER = 32  # The bit that makes an ASCII letter lower case.
 _EACH_BYTE = 0x0101010101010101  # Times a byte, it repeats that byte eight times.
 
@@ -148,3 +148,19 @@ def parse_counts(tokens: Tokens) -> Entries:
         counts[entry], orders[entry] = number, last - start
         entry += 1
     return Entries(lines[:entry], words[:edge_count], counts[:entry], orders[:entry], fault, line)
+
+
+@kernel
+def backslashes_before_digit_or_e(data: bytes) -> Integers:
+    """int64: the few places where one of ARPA's headings could start."""
+    text, count = np.frombuffer(data, np.uint8), 0
+    found = np.empty(len(text) // 2 + 1, np.int64)
+    for start in range(0, len(text), 64):
+        if start + 64 <= len(text) and not bytes_between(text, start, _BACKSLASH, _BACKSLASH):
+            continue
+        for at in range(start, min(start + 64, len(text) - 1)):
+            following = text[at + 1]
+            if text[at] == _BACKSLASH and (_ZERO <= following <= _ZERO + 9 or following == _E):
+                found[count] = at
+                count += 1
+    return found[:count]

@@ -8,7 +8,7 @@ word. Sorting the keys puts the rows in the trie's order, and each distinct key 
 """
 
 from collections.abc import Iterable, Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -197,13 +197,27 @@ def _argsort(keys: Integers, key_bits: int) -> tuple[Integers, list[slice], list
         return 1 + int(np.count_nonzero(block_keys[1:] != block_keys[:-1]))
 
     threads.run(pack, slices(0, len(keys), BLOCK))
-    packed.sort()
+    _sort(packed)
     # Cut at every BLOCK entries, moved back to where that entry's key first occurs.
     cut_keys = (packed[::BLOCK] >> index_bits) << index_bits
     cuts = sorted({*packed.searchsorted(cut_keys).tolist(), len(keys)})
     blocks = [slice(start, stop) for start, stop in pairwise(cuts)]
     distinct = threads.run(unpack, blocks)
     return packed, blocks, distinct
+
+
+def _sort(values: Integers) -> None:
+    """Sort in place. The array is split at medians until there is a part for each thread."""
+
+    def halves(part: Integers) -> tuple[Integers, Integers]:
+        middle = len(part) // 2
+        part.partition(middle)
+        return part[:middle], part[middle:]
+
+    parts = [values]
+    while len(parts[0]) > 4 * BLOCK and len(parts) < threads.thread_count():
+        parts = list(chain.from_iterable(threads.run(halves, parts)))
+    threads.run(np.ndarray.sort, parts)
 
 
 @kernel

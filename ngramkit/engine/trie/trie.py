@@ -132,13 +132,20 @@ class Trie(NamedTuple):
         workspace.run(link, self.context_blocks(order))
         return indexes
 
-    def suffixes_by_order(self, workspace: Workspace = IN_MEMORY) -> Iterator[tuple[int, Integers]]:
-        """Each order from 2, with its `suffixes`. A missing suffix is an error."""
+    def suffixes_by_order(
+        self, workspace: Workspace = IN_MEMORY, kept: dict[int, Integers] | None = None
+    ) -> Iterator[tuple[int, Integers]]:
+        """Each order from 2, with its `suffixes`, which are also `kept`. None may be missing."""
         suffixes = None
         for order in range(2, self.order + 1):
-            suffixes = self.suffixes(order, suffixes, workspace)
-            all_found = suffixes.max(initial=0) < self.sizes[order - 2] or not len(suffixes)
-            require(all_found, "the tables are damaged: an n-gram's suffix is missing")
+            if kept and order in kept:
+                suffixes = kept[order]
+            else:
+                suffixes = self.suffixes(order, suffixes, workspace)
+                all_found = suffixes.max(initial=0) < self.sizes[order - 2] or not len(suffixes)
+                require(all_found, "the tables are damaged: an n-gram's suffix is missing")
+            if kept is not None:
+                kept[order] = suffixes
             yield order, suffixes
 
     def without_words(self, words: Integers, *, after_first: bool = False) -> Flags:

@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import chain
 
-import numpy as np
-
+from ngramkit.engine.lexing.line_parser import backslashes_before_digit_or_e
 from ngramkit.engine.trie.trie import MAX_ORDER
 from ngramkit.errors import NgramError, require
 from ngramkit.text.blocks import Block
@@ -88,12 +87,7 @@ def _cut_at_headings(blocks: Iterator[Block]) -> Iterator[tuple[int | None, Bloc
     """
     for block in blocks:
         data, heading, start = block.data, None, 0
-        # Find candidates with NumPy, so that the regular expression is tried at few positions.
-        codes = np.frombuffer(data, np.uint8)
-        backslashes = np.flatnonzero(codes[:-1] == ord("\\"))
-        following = codes[backslashes + 1]
-        is_digit = (following >= ord("0")) & (following <= ord("9"))
-        for position in backslashes[is_digit | (following == ord("e"))].tolist():
+        for position in backslashes_before_digit_or_e(data).tolist():
             match = _HEADING.match(data, position)
             if not match:
                 continue

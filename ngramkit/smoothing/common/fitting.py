@@ -21,6 +21,7 @@ def levels_for(counter: NgramCounter, order: int, smoothing: Smoothing) -> Itera
     """The counts of orders 1 to `order`: raw or continuation counts, as the method needs."""
     return levels(
         counter.counts.truncated(order),
+        counter.suffixes_by_order(),
         counter.workspace,
         backs_off=smoothing.backs_off,
         continuation=smoothing.continuation_counts,

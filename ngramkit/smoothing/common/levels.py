@@ -34,14 +34,19 @@ class Level(NamedTuple):
 
 
 def levels(
-    counts: Counts, workspace: Workspace, *, backs_off: bool, continuation: bool, complete: bool
+    counts: Counts,
+    suffixes_by_order: Iterator[tuple[int, Integers]],
+    workspace: Workspace,
+    *,
+    backs_off: bool,
+    continuation: bool,
+    complete: bool,
 ) -> Iterator[Level]:
-    """Yields each order from 1 up. At most two orders' suffixes are in memory at once.
+    """Yields each order from 1 up. It holds at most two orders' suffixes at once.
 
     Counts that are not known to be `complete` may have lost their rare n-grams to a cut-off.
     """
     trie = counts.trie
-    suffixes_by_order = trie.suffixes_by_order(workspace)
     suffixes = None
     for order in range(1, trie.order + 1):
         values = counts.values[trie.level(order)]
