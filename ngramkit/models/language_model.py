@@ -74,6 +74,8 @@ class LanguageModel(ABC):
         5.0
     """
 
+    uses_threads = False  # Whether it spreads one batch over the cores, and so gets one at a time.
+
     def __init__(
         self,
         vocabulary: Vocabulary,
@@ -359,8 +361,8 @@ class LanguageModel(ABC):
 
         stray_markers = StrayMarkers()
         jobs = self.with_earlier(packed) if running else zip(packed, repeat(None))
-        results = threads.imap(score, jobs) if in_parallel else map(score, jobs)
-        for scored in results:
+        mapper: Any = threads.imap if in_parallel and not self.uses_threads else map
+        for scored in mapper(score, jobs):
             stray_markers.note(scored.block, scored.sentences)
             yield scored
         stray_markers.warn()

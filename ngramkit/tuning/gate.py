@@ -24,7 +24,11 @@ _MIN_LOGIT = -60  # Relative to the largest, so that no weight underflows to 0.
 def weights_of(gate: Floats, evidence: Floats, present: Flags) -> Floats:
     """Each model's weight for each token: 0 if it is not `present`, and NaN if no model is."""
     slopes, intercepts = gate[:, :-1], gate[:, -1:]
-    logits: Floats = slopes @ evidence + intercepts
+    # This runs on our threads. With `@`, BLAS would start its own, which would fight with them.
+    return _softmax(np.einsum("mf,ft->mt", slopes, evidence) + intercepts, present)
+
+
+def _softmax(logits: Floats, present: Flags) -> Floats:
     logits = np.maximum(logits - logits.max(axis=0), _MIN_LOGIT)
     unnormalised = np.exp(logits) * present
     with np.errstate(invalid="ignore"):
@@ -58,7 +62,8 @@ def fit_gate(probabilities: Floats, evidence: Floats) -> Floats:
     def loss_and_gradient(parameters: Floats) -> tuple[float, Floats]:
         """The penalised negative log-likelihood per token."""
         gate = parameters.reshape(gate_shape)
-        weights = weights_of(gate.astype(np.float32), inputs, present)
+        slopes, intercepts = np.split(gate.astype(np.float32), [feature_count], axis=1)
+        weights = _softmax(slopes @ inputs + intercepts, present)
         weighted = weights * floored
         mixed = weighted.sum(axis=0)
         # The derivative by a model's logit is its weight minus its posterior probability.

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from functools import reduce
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,6 +24,7 @@ from ngramkit.tuning.view_model import ViewModel
 from ngramkit.tuning.word_classes import WordClasses
 
 _FITTED_TOKENS = 250_000  # A longer dev text is sampled: the gate has too few parameters to gain.
+_RUN = 1 << 15  # Tokens that are scored at a time.
 
 
 class _DevBlock(NamedTuple):
@@ -56,6 +58,7 @@ class GatedMixture(LanguageModel):
 
     components: dict[str, LanguageModel]
     gate: Floats
+    uses_threads = True
 
     def __init__(
         self, components: Mapping[str, LanguageModel], dev: Text, *, encoding: str = "utf-8"
@@ -93,6 +96,25 @@ class GatedMixture(LanguageModel):
 
     def score_tokens(self, histories: Histories) -> TokenScores:
         return self.scores_and_evidence(histories)[0]
+
+    def log10probs_of_ids(self, stream: Ids, earlier: Ids | None = None) -> tuple[Floats, Bytes]:
+        """In runs of sentences so short that all the components' rows stay in the cache."""
+        if len(stream) <= _RUN:
+            return super().log10probs_of_ids(stream, earlier)
+        starts = np.flatnonzero((stream == self.vocabulary.begin) | (stream == NO_CONTEXT))
+        _, firsts = np.unique(starts // _RUN, return_index=True)
+        score_run = super().log10probs_of_ids
+
+        def score(run: tuple[int, int]) -> tuple[Floats, Bytes]:
+            start, stop = run
+            before = earlier
+            if earlier is not None and self.has_cache:
+                before = np.append(earlier, stream[:start])[-self.history_length :]
+            return score_run(stream[start:stop], before)
+
+        runs = list(pairwise([0, *starts[firsts[1:]].tolist(), len(stream)]))
+        log10s, lengths = zip(*threads.run(score, runs), strict=True)
+        return np.concatenate(log10s), np.concatenate(lengths)
 
     def scores_and_evidence(self, histories: Histories) -> tuple[TokenScores, Floats]:
         probabilities, lengths, evidence = self._score_parts(histories)

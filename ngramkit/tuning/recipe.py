@@ -1,5 +1,6 @@
 """`tune`, and the fixed list of models that it mixes."""
 
+from functools import partial
 from typing import Any
 
 from ngramkit.counts.corpus import Corpus
@@ -18,6 +19,7 @@ from ngramkit.tuning.word_classes import Feature, WordClasses
 
 _BYTES_PER_TOKEN = 300  # The least memory that tuning is expected to need.
 _ORDER = 5
+_MIN_CONTEXT_COUNT = 3  # Rarer contexts would take half of the memory, for 0.4% of perplexity.
 # Each skip model's context, as distances back from the predicted word.
 _SKIPS = {"skip 1": [2, 3, 4], "skip 2": [1, 3, 4]}
 # The number of classes; whether the class is predicted first; and the context, as the class (c) or
@@ -91,6 +93,7 @@ def components(corpus: Corpus, *, cache: bool = False) -> dict[str, LanguageMode
     require(needed < available_memory(), f"too little memory is free: {advice}")
     corpus.require_open()
     bigrams = NgramCounter.from_corpus(corpus, 2)
+    view = partial(ViewModel, corpus, min_context_count=_MIN_CONTEXT_COUNT)
 
     def class_model(plan: tuple[int, bool, str]) -> ViewModel:
         count, predicts_class, context = plan
@@ -99,11 +102,11 @@ def components(corpus: Corpus, *, cache: bool = False) -> dict[str, LanguageMode
         for name in context.split():
             kind, distance = name[0], int(name[1:])
             features.append(classes.at(distance) if kind == "c" else Feature(distance))
-        return ViewModel(corpus, features, predict=classes if predicts_class else None)
+        return view(features, predict=classes if predicts_class else None)
 
     parts: dict[str, LanguageModel] = {
         "kneser-ney": NgramModel(NgramCounter.from_corpus(corpus, _ORDER)),
-        **{name: ViewModel(corpus, distances) for name, distances in _SKIPS.items()},
+        **{name: view(distances) for name, distances in _SKIPS.items()},
     }
     class_models = threads.run(class_model, _CLASSES, "Tuning")
     for (count, _, _), model in zip(_CLASSES, class_models, strict=True):

@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ngramkit.engine.array_types import Floats, Ids, Integers, frozen
+from ngramkit.engine.array_types import Flags, Floats, Ids, Integers, frozen
+from ngramkit.engine.arrays.groups import Contexts, group_indexes
 from ngramkit.engine.features.feature_layers import Layer
 from ngramkit.engine.markers import NO_CONTEXT
 from ngramkit.engine.trie.builder import branches
@@ -31,7 +32,9 @@ class _Counted(NamedTuple):
     shorter: Integers  # Each follower's index in the previous layer, without the last feature.
 
 
-def estimate(columns: Iterable[Ids], targets: Ids, size: int) -> tuple[Floats, list[Layer]]:
+def estimate(
+    columns: Iterable[Ids], targets: Ids, size: int, min_context_count: int
+) -> tuple[Floats, list[Layer]]:
     """The probabilities of `size` targets with no context, and a layer for each column."""
     counted = list(_count(columns, targets))
     counts = [np.bincount(targets, minlength=size), *(layer.counts for layer in counted)]
@@ -44,12 +47,31 @@ def estimate(columns: Iterable[Ids], targets: Ids, size: int) -> tuple[Floats, l
     unigrams, _ = recursion.unigrams(counts[0])
     unigrams = unigrams.astype(np.float32)
     lower = unigrams
-    layers = []
-    for depth, (contexts, followers, _, shorter) in enumerate(counted, 1):
+    layers, kept_parents = [], np.ones(1, np.bool_)
+    for depth, (contexts, followers, raw_counts, shorter) in enumerate(counted, 1):
         level = Level(depth + 1, counts[depth], followers.offsets, shorter, cut_off=None)
         lower, weights = _smoothed(recursion, level, lower)
-        layers.append(Layer(contexts, followers, frozen(lower), frozen(weights)))
+        layer = Layer(contexts, followers, lower, weights)
+        kept = Contexts(followers.offsets).by_context(raw_counts) >= min_context_count
+        layers.append(_with_only(layer, kept, kept_parents))
+        kept_parents = kept
     return unigrams, layers
+
+
+def _with_only(layer: Layer, kept: Flags, kept_parents: Flags) -> Layer:
+    """The layer with only some contexts. After any other, the layer before it has the last word."""
+
+    def subset(level: Trie, keep: Flags, parents: Flags) -> Trie:
+        kept_before = np.append(0, keep.cumsum()).astype(level.offsets.dtype)
+        return Trie.of(level.words[keep], kept_before[level.offsets[np.append(parents, True)]], [0])
+
+    kept_followers = kept[group_indexes(layer.followers.offsets)]
+    return Layer(
+        subset(layer.contexts, kept, kept_parents),
+        subset(layer.followers, kept_followers, kept),
+        frozen(layer.probabilities[kept_followers]),
+        frozen(layer.weights[kept]),
+    )
 
 
 def _smoothed(recursion: Recursion, level: Level, lower: Floats) -> tuple[Floats, Floats]:

@@ -37,6 +37,7 @@ class ViewModel(LanguageModel):
             `[1, 2]` is the trigram model, and `[2, 3]` skips the previous word.
         predict: Word classes. If given, the model predicts the class, and then the word by its
             relative frequency within the class.
+        min_context_count: Contexts seen fewer times than this are left out, after smoothing.
 
     Examples:
         >>> from ngramkit.tuning import Corpus, ViewModel
@@ -57,7 +58,9 @@ class ViewModel(LanguageModel):
         context: Sequence[int | Feature],
         *,
         predict: WordClasses | None = None,
+        min_context_count: int = 1,
     ) -> None:
+        require_whole("min_context_count", min_context_count, 1)
         require(isinstance(corpus, Corpus), "a ViewModel is made from Corpus(text)")
         corpus.require_open()
         self._set_up(corpus.vocabulary, corpus.tokenizer, context, predict)
@@ -67,7 +70,9 @@ class ViewModel(LanguageModel):
         target_counts = np.bincount(targets, counts)
         columns = (_column(feature, histories) for feature in self.context)
         token_targets = targets[histories.back(0)]
-        self._unigrams, self._layers = estimate(columns, token_targets, len(target_counts))
+        self._unigrams, self._layers = estimate(
+            columns, token_targets, len(target_counts), min_context_count
+        )
         self._shares = (counts / target_counts[targets]).astype(np.float32)
 
     def score_tokens(self, histories: Histories) -> TokenScores:

@@ -4,7 +4,6 @@ The folder holds train.txt and test.txt. The tables in docs/speed.md and the cha
 """
 
 import os
-import shelve
 import tempfile
 import warnings
 from pathlib import Path
@@ -12,10 +11,13 @@ from pathlib import Path
 import calls
 import click
 import filtering
+import growth
 import large
+import neighbours
 import packing
 import processes
 import publishing
+import serial
 import sources
 import width
 
@@ -28,7 +30,13 @@ GROUPS = {
     "packed": packing.scoring,
     "filtering": filtering.rows,
     "opengrm": processes.opengrm,
+    "neighbours": neighbours.rows,
     "large": large.rows,
+}
+TABLES = {
+    "serial": (serial.table, publishing.publish_serial),
+    "growth": (growth.table, publishing.publish_growth),
+    "width": (width.table, publishing.publish_widths),
 }
 
 
@@ -37,28 +45,23 @@ GROUPS = {
 @click.option(
     "--only",
     multiple=True,
-    type=click.Choice([*GROUPS, "width"]),
-    help="Measure just these groups. The docs are rewritten once --work has them all.",
+    type=click.Choice([*GROUPS, *TABLES]),
+    help="Measure just these groups. Most need the files of earlier ones, from the same --work.",
 )
-@click.option("--work", type=click.Path(exists=True), help="Keep models and results here.")
+@click.option("--work", type=click.Path(exists=True), help="Keep the models here.")
 def main(corpus, only, work):
     warnings.simplefilter("ignore")
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Or every command would compile its imports.
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(work or folder)
-        with shelve.open("results") as results:
-            for name in only or [*GROUPS, "width"]:
-                results[name] = width.table(corpus) if name == "width" else measured(name, corpus)
-            if len(results) > len(GROUPS):
-                rows = [row for name in GROUPS for row in results[name]]
-                publishing.publish(rows, results["width"])
-
-
-def measured(group, corpus):
-    rows = []
-    for row in GROUPS[group](corpus):
-        print(publishing.table_line(row), flush=True)
-        rows.append(row)
-    return rows
+        for name in only or [*GROUPS, *TABLES]:
+            if name in TABLES:
+                measure, publish = TABLES[name]
+                publish(measure(corpus))
+                continue
+            for row in GROUPS[name](corpus):
+                print(publishing.table_line(row), flush=True)
+                publishing.publish_rows([row])
 
 
 if __name__ == "__main__":

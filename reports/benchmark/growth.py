@@ -44,8 +44,8 @@ def decoding(lines, steps):
 
 
 def greedy(lines, words):
-    model = train(["a b c " * 1000, *lines[:1000]])
-    return seconds(partial(model.generate, prompt="a b", temperature=0, max_words=words))
+    model = train(["x y z " * 1000, *lines[:1000]])
+    return seconds(partial(model.generate, prompt="x y z x", temperature=0, max_words=words))
 
 
 def classifying(lines, classes):

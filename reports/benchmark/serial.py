@@ -18,6 +18,7 @@ from measuring import shell
 def table(corpus):
     """It needs the files of the groups `training`, `evaluation` and `filtering`."""
     shell("ngramkit convert novels.ngk novels.arpa; head -n 9 documents.jsonl > few.jsonl")
+    shell("ngramkit convert novels.arpa s.ngk")  # Any compiling is done now.
     commands = {
         "`train`": ("train line.txt --output s.ngk", f"train {corpus}/train.txt --output s.ngk"),
         "`eval`": ("eval novels.ngk line.txt", "eval ours.ngk long.txt"),

@@ -64,6 +64,14 @@ def gather(values: Array, indexes: Integers) -> Array:
 
 
 @kernel
+def scatter(target: Array, indexes: Integers, values: Array) -> None:
+    """`target[indexes] = values`, with prefetching. Where an index repeats, the first one wins."""
+    for at in range(len(indexes) - 1, -1, -1):
+        prefetch(target, indexes[max(at - _AHEAD, 0)])
+        target[np.uint64(indexes[at])] = values[at]
+
+
+@kernel
 def add_columns(
     bounds: Integers, rows: Integers, values: Floats, columns: Integers, times: Floats, sums: Floats
 ) -> None:

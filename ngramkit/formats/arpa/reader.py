@@ -6,7 +6,7 @@ from itertools import groupby
 import numpy as np
 
 from ngramkit.engine.array_types import Floats, Integers
-from ngramkit.engine.arrays.groups import gather
+from ngramkit.engine.arrays.groups import gather, scatter
 from ngramkit.engine.layouts.trie_tables import Tables
 from ngramkit.engine.lexing import line_parser
 from ngramkit.engine.lexing.lexicon import GrowingLexicon, look_up
@@ -155,16 +155,16 @@ class _Reader:
         backoffs = np.zeros(len(trie.offsets) - 1, np.float32)
 
         def assign(order: int, nodes: Integers, line_log10s: Floats, line_backoffs: Floats) -> None:
-            log10s[trie.level(order)][nodes] = line_log10s
+            scatter(log10s[trie.level(order)], nodes, line_log10s)
             if order < trie.order:
-                backoffs[trie.level(order)][nodes] = line_backoffs
+                scatter(backoffs[trie.level(order)], nodes, line_backoffs)
 
         def assign_order(order: int) -> None:
             blocks, stop = self.values[order - 1], len(indexes[order - 1])
-            while blocks:  # From the last line back, as NumPy keeps the last value assigned.
+            while blocks:  # From the last line back, so that the first has the last word.
                 line_log10s, line_backoffs = blocks.pop()
                 nodes = indexes[order - 1][stop - len(line_log10s) : stop].astype(np.intp)
-                assign(order, nodes[::-1], line_log10s[::-1], line_backoffs[::-1])
+                assign(order, nodes, line_log10s, line_backoffs)
                 stop -= len(line_log10s)
 
         last_unknown = np.flatnonzero(self._unigrams == self._vocabulary.unknown)[-1:]
@@ -172,7 +172,7 @@ class _Reader:
             np.concatenate(parts)[last_unknown] for parts in zip(*self.values[0], strict=True)
         ]
         threads.run(assign_order, range(trie.order, 0, -1))
-        assign(1, self._unigrams[last_unknown], *unknown_values)
+        assign(1, self._unigrams[last_unknown].astype(np.intp), *unknown_values)
         return log10s, backoffs
 
     def _warn_of_repeats(self, trie: Trie, order: int, listed: Integers) -> None:
