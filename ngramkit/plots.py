@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, StrMethodFormatter
+lazy from matplotlib import pyplot
 
 from ngramkit import study
 from ngramkit.counts.counter import NgramCounter
@@ -318,8 +319,6 @@ def perplexity_histogram(
 
 def _labelled_axes(ax: Axes | None, x_label: str, y_label: str, integer_x: bool = False) -> Axes:
     if ax is None:
-        from matplotlib import pyplot
-
         _, ax = pyplot.subplots(layout="constrained")
     ax.set(xlabel=x_label, ylabel=y_label)
     ax.spines[["top", "right"]].set_visible(False)

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Callable
 from functools import partial
-from typing import IO, Any, TypeVar
+from typing import IO, Any
 
 import click
 
@@ -12,8 +12,6 @@ from ngramkit.system.folders import text_files
 from ngramkit.system.output import STANDARD_OUTPUT, check_output
 from ngramkit.system.paths import File, as_path, expand, name_of
 from ngramkit.system.streams import standard_input
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 class _Input(click.Path):
@@ -66,7 +64,9 @@ class Command(click.Command):
 command = partial(click.command, cls=Command)
 
 
-def together(*options: Callable[[Function], Function]) -> Callable[[Function], Function]:
+def together[Function: Callable[..., Any]](
+    *options: Callable[[Function], Function],
+) -> Callable[[Function], Function]:
     """One decorator that adds all of these options, in this order."""
 
     def apply(command: Function) -> Function:

@@ -11,6 +11,7 @@ from ngramkit.cli import options, terminal, texts
 from ngramkit.cli.command import FILE, FILES, TEXT, command, each_file, file_named
 from ngramkit.errors import require
 from ngramkit.system.format_names import checked_format, stem_of
+lazy from ngramkit.text.pipeline import documents_of
 
 
 @command("filter")
@@ -92,8 +93,6 @@ def classify(text: str, models: tuple[str, ...], **loading: Any) -> None:
     Example:
       ngramkit classify --model de.ngk --model nl.ngk lines.txt
     """
-    from ngramkit.text.pipeline import documents_of
-
     labels, source = list(map(stem_of, models)), texts.source(text)
     require(len(set(labels)) == len(labels), "two models have the same name; rename one")
     loaded = dict(zip(labels, options.take_models(models, loading), strict=True))
@@ -133,8 +132,6 @@ def rank(
       ngramkit rank titles.txt "white whale" --top 5
       ngramkit rank names.txt --similar < misspelt.txt
     """
-    from ngramkit.text.pipeline import documents_of
-
     names_tokenizer = any(choices[name] for name in ("tokenizer", "normalize", "language"))
     tokenizer = options.take_tokenizer(choices, "prose")
     given = {name: value for name, value in choices.items() if value is not None}

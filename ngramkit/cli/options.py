@@ -1,5 +1,6 @@
 """Arguments and options that several commands share."""
 
+import annotationlib
 import functools
 import gc
 import inspect
@@ -11,7 +12,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from decimal import Decimal
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -20,10 +21,13 @@ from ngramkit.cli import texts
 from ngramkit.cli.command import FILE, file_named, together
 from ngramkit.errors import NgramError, require
 from ngramkit.system.format_names import Format, format_of, model_format
-
-if TYPE_CHECKING:
-    from ngramkit.models.language_model import LanguageModel
-    from ngramkit.text.tokenizers.tokenizer import Tokenizer
+lazy from ngramkit.models.language_model import LanguageModel
+lazy from ngramkit.system.extras import optional
+lazy from ngramkit.text.tokenizers.prose import Prose
+lazy from ngramkit.text.tokenizers.subword_training import KINDS, Subwords
+lazy from ngramkit.text.tokenizers.tokenizer import Tokenizer
+lazy from ngramkit.text.tokenizers.tokenizer_names import choose_tokenizer
+lazy from ngramkit.transforms.packing import checked_bits
 
 encoding = click.option("--encoding", default="utf-8", help="Of the input texts and word lists.")
 output = click.option(
@@ -123,8 +127,6 @@ cluster: Callable[[Any], Any] = together(
 
 def connect(options: dict[str, Any]) -> None:
     """Replace the `scheduler` option with a `client`, which lasts until the command ends."""
-    from ngramkit.system.extras import optional
-
     if address := options.pop("scheduler"):
         context, client = click.get_current_context(), optional("distributed", "cluster").Client
         logging.getLogger("distributed").setLevel(logging.CRITICAL)  # Failures reach us as errors.
@@ -149,7 +151,9 @@ def _scratch_folder(parent: str | None) -> Iterator[str]:
 
 def model(command: Callable[..., None]) -> Callable[..., None]:
     """The MODEL argument, which reaches the command loaded, and the options for loading it."""
-    reads_text = "encoding" in inspect.signature(command).parameters
+    # As strings, because evaluating the annotations would import the models.
+    signature = inspect.signature(command, annotation_format=annotationlib.Format.STRING)
+    reads_text = "encoding" in signature.parameters
 
     @click.argument("model", type=FILE)
     @loading(reads_text=reads_text)
@@ -176,7 +180,7 @@ def loading(*, reads_text: bool = True) -> Callable[[Any], Any]:
     )
 
 
-def take_models(names: Iterable[str], options: dict[str, Any]) -> list["LanguageModel"]:
+def take_models(names: Iterable[str], options: dict[str, Any]) -> list[LanguageModel]:
     """The models, as the `loading` options describe them. Those are removed from `options`."""
     tokenizer = take_tokenizer(options)
     unk, encoding = options.pop("unk"), options.pop("encoding_arpa")
@@ -192,12 +196,8 @@ def take_unk(options: dict[str, Any]) -> None:
     options["unk"] = not closed if spelling is None else spelling
 
 
-def take_tokenizer(options: dict[str, Any], default: str | None = None) -> "Tokenizer | None":
+def take_tokenizer(options: dict[str, Any], default: str | None = None) -> Tokenizer | None:
     """The tokenizer that the `tokenizing` options describe. They are removed from `options`."""
-    from ngramkit.text.tokenizers.prose import Prose
-    from ngramkit.text.tokenizers.subword_training import KINDS, Subwords
-    from ngramkit.text.tokenizers.tokenizer_names import choose_tokenizer
-
     name: Any = options.pop("tokenizer") or default
     keep_case, keep_punctuation = options.pop("keep_case"), options.pop("keep_punctuation")
     abbreviations = options.pop("abbreviation")
@@ -226,8 +226,6 @@ def take_tokenizer(options: dict[str, Any], default: str | None = None) -> "Toke
 
 def take_bits(text: str | None, output: str) -> tuple[int, int] | None:
     """The widths that --bits gives, for a packed model that is to be saved under this name."""
-    from ngramkit.transforms.packing import checked_bits
-
     require(model_format(output) is Format.NGK, "a packed model is saved as .ngk")
     return checked_bits(number_list(text) if text else None)
 

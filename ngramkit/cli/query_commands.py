@@ -2,15 +2,15 @@
 
 import json
 import math
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from ngramkit.cli import options, terminal, texts
 from ngramkit.cli.command import TEXT, command, together
-
-if TYPE_CHECKING:
-    from ngramkit.models.language_model import LanguageModel
+lazy from ngramkit.cli.line_scores import line_scores
+lazy from ngramkit.models.language_model import LanguageModel
+lazy from ngramkit.models.sampling import Sampling
 
 _EVALUATION_HEADINGS = [
     "text",
@@ -36,7 +36,7 @@ _markers = together(
 @_markers
 @texts.options
 def evaluate(
-    model: "LanguageModel",
+    model: LanguageModel,
     names: tuple[str, ...],
     as_json: bool,
     no_bos: bool,
@@ -76,7 +76,7 @@ def evaluate(
 @_markers
 @texts.options
 def score(
-    model: "LanguageModel", text: str, per_word: bool, no_bos: bool, no_eos: bool, encoding: str
+    model: LanguageModel, text: str, per_word: bool, no_bos: bool, no_eos: bool, encoding: str
 ) -> None:
     """Print the log10 probability of each line or record of a text, or of standard input.
 
@@ -84,8 +84,6 @@ def score(
     Example:
       echo "she was very happy" | ngramkit score model.ngk --per-word
     """
-    from ngramkit.cli.line_scores import line_scores
-
     for lines in line_scores(
         model, texts.source(text), per_word=per_word, bos=not no_bos, eos=not no_eos
     ):
@@ -115,7 +113,7 @@ def score(
 )
 @texts.options
 def generate(
-    model: "LanguageModel",
+    model: LanguageModel,
     count: int,
     prompt: str,
     seed: int | None,
@@ -131,8 +129,6 @@ def generate(
       ngramkit generate model.ngk --count 5 --prompt "she was" --seed 0
       ngramkit generate model.ngk --min-words 10 --unlike train.txt
     """
-    from ngramkit.models.sampling import Sampling
-
     text = texts.source(unlike) if unlike else None
     lines = model.generated(count, prompt, seed, Sampling(**sampling), min_words, text, encoding)
     terminal.show_as_they_come(lines, "Generating", count)
@@ -142,7 +138,7 @@ def generate(
 @options.model
 @click.argument("context", type=options.typed)
 @click.option("--top", default=10, help="How many words.")
-def predict(model: "LanguageModel", context: str, top: int) -> None:
+def predict(model: LanguageModel, context: str, top: int) -> None:
     """Print the likeliest next words, with their probabilities.
 
     A context is in mid-sentence unless it begins with <s>.
@@ -157,7 +153,7 @@ def predict(model: "LanguageModel", context: str, top: int) -> None:
 @command()
 @options.model
 @options.as_json
-def info(model: "LanguageModel", as_json: bool) -> None:
+def info(model: LanguageModel, as_json: bool) -> None:
     """Print a model's sizes and settings.
 
     \b

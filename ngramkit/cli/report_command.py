@@ -7,6 +7,8 @@ import click
 from ngramkit.cli import options, terminal, texts
 from ngramkit.cli.command import TEXT, as_a_shell_would, command
 from ngramkit.errors import require
+lazy from ngramkit.report import write_report
+lazy from ngramkit.report.texts import label_of, labelled
 
 
 @command()
@@ -36,9 +38,6 @@ def report(names: tuple[str, ...], folder: str, labels: tuple[str, ...], **choic
       ngramkit report books --title "Our class's books" --output study
       ngramkit report emma.txt persuasion.txt moby.txt --label Emma --output study
     """
-    from ngramkit.report import write_report
-    from ngramkit.report.texts import label_of, labelled
-
     require(len(labels) <= len(names), "there are more labels than texts")
     # These two go with whichever tokenizer is chosen, which may not be known yet.
     normalize, language = ",".join(choices["normalize"]), choices["language"]

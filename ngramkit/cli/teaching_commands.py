@@ -1,7 +1,7 @@
 """Commands that show a model's working."""
 
 import math
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -12,9 +12,8 @@ from ngramkit.errors import require
 from ngramkit.system.format_names import Format, format_of
 from ngramkit.system.output import STANDARD_OUTPUT, replacing
 from ngramkit.system.spreadsheets import BYTE_ORDER_MARK, as_csv
-
-if TYPE_CHECKING:
-    from ngramkit.models.language_model import LanguageModel
+lazy from ngramkit.evaluation.surprisal import surprisal_tables
+lazy from ngramkit.models.language_model import LanguageModel
 
 
 @command()
@@ -29,7 +28,7 @@ if TYPE_CHECKING:
 @options.as_json
 @texts.options
 def explain(
-    model: "LanguageModel",
+    model: LanguageModel,
     word: str,
     context: str,
     text: tuple[str, ...],
@@ -72,7 +71,7 @@ def explain(
 @click.argument("text", default="-", type=TEXT)
 @click.option("--output", "table", default="-", metavar="FILE", help="The CSV file to write.")
 @texts.options
-def surprisal(model: "LanguageModel", text: str, table: str, encoding: str) -> None:
+def surprisal(model: LanguageModel, text: str, table: str, encoding: str) -> None:
     """Write each word's surprisal in bits, as CSV.
 
     A word is what was typed between spaces. Its row is its line's or record's number from 0, and
@@ -82,8 +81,6 @@ def surprisal(model: "LanguageModel", text: str, table: str, encoding: str) -> N
     Example:
       ngramkit surprisal model.ngk stimuli.csv --field sentence --output bits.csv
     """
-    from ngramkit.evaluation.surprisal import surprisal_tables
-
     require(format_of(table) in (None, Format.CSV, Format.TEXT), f"{table}: the output is CSV")
     with replacing(table) as file:
         if table != STANDARD_OUTPUT:

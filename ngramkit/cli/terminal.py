@@ -10,6 +10,8 @@ from contextlib import contextmanager
 from itertools import islice
 from typing import Any
 
+lazy from tqdm import tqdm
+
 from ngramkit.errors import NgramWarning
 from ngramkit.system import progress
 from ngramkit.system.streams import escape_controls, standard_output
@@ -45,7 +47,10 @@ def show_as_they_come(lines: Iterable[str], label: str, count: int) -> None:
 def show_table(rows: Sequence[Sequence[str]]) -> None:
     """The first column is flush left, and the rest flush right."""
     first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
-    show("  ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in rows)
+    show(
+        "  ".join([name.ljust(first), *map(str.rjust, cells, widths, strict=True)])
+        for name, *cells in rows
+    )
 
 
 @contextmanager
@@ -76,8 +81,6 @@ def _show_warning(message: Any, *_: Any, **__: Any) -> None:
 
 @contextmanager
 def _bar(label: str, total: int | None) -> Iterator[progress.Advance]:
-    from tqdm import tqdm
-
     layout = "{l_bar}{bar}| {elapsed}<{remaining}" if total else "{desc}: {n_fmt}B {elapsed}"
     options = {"unit_scale": True, "leave": False, "delay": 0.5, "bar_format": layout}
     with tqdm(desc=escape_controls(label), total=total, **options) as bar:

@@ -1,6 +1,6 @@
 """Commands that count a text."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -9,9 +9,13 @@ from ngramkit.cli import options, terminal, texts
 from ngramkit.cli.command import FILES, TEXT, command, each_file, file_named, together
 from ngramkit.errors import require, warn
 from ngramkit.system.format_names import Format, checked_format, model_format
-
-if TYPE_CHECKING:
-    from ngramkit.counts.counter import NgramCounter
+lazy from ngramkit.counts.counter import NgramCounter
+lazy from ngramkit.formats.arpa.writer import require_arpa_can_hold
+lazy from ngramkit.models.ngram_model import NgramModel
+lazy from ngramkit.smoothing.method_names import choose_smoothing
+lazy from ngramkit.text.pipeline import tokenized_blocks
+lazy from ngramkit.text.tokenizers.tokenizer import Whitespace
+lazy from ngramkit.tuning import recipe
 
 sources = together(
     click.argument("names", metavar="TEXT...", nargs=-1, type=TEXT),
@@ -73,10 +77,6 @@ def train(
       ngramkit train corpus.txt --smoothing laplace --param k=0.01 --output add-k.ngk
       ngramkit train corpus.txt --prune 0 0 1 --output model.arpa.gz
     """
-    from ngramkit.formats.arpa.writer import require_arpa_can_hold
-    from ngramkit.models.ngram_model import NgramModel
-    from ngramkit.smoothing.method_names import choose_smoothing
-
     require(all("=" in pair for pair in param), "write --param as NAME=VALUE, such as k=0.5")
     pairs = (pair.split("=", 1) for pair in param)
     method = choose_smoothing(smoothing, **{name: options.numbers(value) for name, value in pairs})
@@ -103,8 +103,6 @@ def tune(names: tuple[str, ...], dev: str, output: str, **tuning: Any) -> None:
       ngramkit tune train.txt --dev dev.txt --output tuned.ngk
       ngramkit tune train.txt --dev dev.txt --cache --output cached.ngk
     """
-    from ngramkit.tuning import recipe
-
     if dev in names:
         warn("the dev text is also a training text, so the weights will trust the counts too much")
     require(model_format(output) is Format.NGK, "ARPA cannot hold a tuned model; save it as .ngk")
@@ -163,9 +161,6 @@ def tokenize(names: tuple[str, ...], encoding: str, **tokenizing: Any) -> None:
     Example:
       ngramkit tokenize novel.txt --tokenizer prose > novel.tokens
     """
-    from ngramkit.text.pipeline import tokenized_blocks
-    from ngramkit.text.tokenizers.tokenizer import Whitespace
-
     tokenizer = options.take_tokenizer(tokenizing) or Whitespace()
     for block in tokenized_blocks(map(texts.source, names), tokenizer, encoding):
         spaced = block.data.replace(b"\0", b" ")  # A tokenizer may put NULs between its tokens.
@@ -173,10 +168,8 @@ def tokenize(names: tuple[str, ...], encoding: str, **tokenizing: Any) -> None:
         terminal.show(b" ".join(words).decode() for words in map(bytes.split, lines) if words)
 
 
-def _count(counting: dict[str, Any]) -> "NgramCounter":
+def _count(counting: dict[str, Any]) -> NgramCounter:
     """The counter that the `sources` and `counting` options describe."""
-    from ngramkit.counts.counter import NgramCounter
-
     text = list(map(texts.source, counting.pop("names")))
     counts = list(map(file_named, counting.pop("counts")))
     if not text and not counts:

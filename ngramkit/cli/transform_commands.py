@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -12,15 +12,14 @@ from ngramkit.cli.command import FILE, FILES, TEXT, command, each_file
 from ngramkit.system.compression import is_compressed
 from ngramkit.system.format_names import model_format
 from ngramkit.system.paths import size_of
-
-if TYPE_CHECKING:
-    from ngramkit.models.language_model import LanguageModel
+lazy from ngramkit.models.language_model import LanguageModel
+lazy from ngramkit.text.pipeline import Buffered
 
 
 @command()
 @options.model
 @click.argument("output")
-def convert(model: "LanguageModel", output: str) -> None:
+def convert(model: LanguageModel, output: str) -> None:
     """Write a model in the format that OUTPUT's name says.
 
     \b
@@ -41,7 +40,7 @@ def convert(model: "LanguageModel", output: str) -> None:
 @options.temp_dir
 @texts.options
 def pack(
-    model: "LanguageModel",
+    model: LanguageModel,
     output: str,
     bits: str | None,
     dev: str | None,
@@ -55,8 +54,6 @@ def pack(
       ngramkit pack model.ngk --output packed.ngk
       ngramkit pack model.arpa.gz --bits 8 --dev dev.txt --output small.ngk
     """
-    from ngramkit.text.pipeline import Buffered
-
     widths = options.take_bits(bits, output)
     text = Buffered.of(texts.source(dev), encoding) if dev else None  # It is read twice.
     packed = nk.pack(model, bits=widths, **room)
@@ -80,7 +77,7 @@ def pack(
 @click.option("--size", type=options.COUNT, help="Keep this many n-grams, such as 5M.")
 @click.option("--bytes", type=options.COUNT, metavar="SIZE", help="The largest file, such as 50M.")
 @click.option("--vocabulary", type=FILE, help="Keep only these words: a word list or a lexicon.")
-def prune(model: "LanguageModel", output: str, encoding: str, **pruning: Any) -> None:
+def prune(model: LanguageModel, output: str, encoding: str, **pruning: Any) -> None:
     """Shrink a back-off model, dropping the n-grams that matter least.
 
     \b

@@ -2,11 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from itertools import chain
 from numbers import Integral
-from typing import TYPE_CHECKING, Any, overload
+from typing import Any, overload
 
 import numpy as np
+lazy import pandas as pd
 
 from ngramkit.counts.corpus import Corpus
 from ngramkit.counts.ngk_counter import read_counter, write_counter
@@ -23,7 +25,6 @@ from ngramkit.errors import NgramError, require, require_whole
 from ngramkit.formats.count_files import format_counts, read_counts
 from ngramkit.formats.ngk import ngk_path
 from ngramkit.system.format_names import Format, checked_format
-from ngramkit.system.lazy import cached_property
 from ngramkit.system.notebook import html_table
 from ngramkit.system.output import replacing
 from ngramkit.system.paths import File, FilePath, expand
@@ -37,9 +38,6 @@ from ngramkit.text.tokenizers.tokenizer_names import (
 )
 from ngramkit.text.vocabulary import Vocabulary
 from ngramkit.text.word_rule import Unk, WordRule
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 class NgramCounter:
@@ -119,7 +117,7 @@ class NgramCounter:
         vars(self).update(vars(self.from_corpus(corpus, order)))
 
     @classmethod
-    def from_corpus(cls, corpus: Corpus, order: int = 5) -> "NgramCounter":
+    def from_corpus(cls, corpus: Corpus, order: int = 5) -> NgramCounter:
         """Count a text that has already been read, without reading it again.
 
         Args:
@@ -145,7 +143,7 @@ class NgramCounter:
     @classmethod
     def from_arrays(
         cls, vocabulary: Vocabulary, counts: Counts, tokenizer: Tokenizer, rule: WordRule
-    ) -> "NgramCounter":
+    ) -> NgramCounter:
         """Wrap counts that already exist."""
         counter = cls.__new__(cls)
         counter.vocabulary, counter.counts = vocabulary, counts
@@ -215,7 +213,7 @@ class NgramCounter:
         """
         return followers_of(self._context_tokens(context), self._finder)
 
-    def table(self, words: Key, contexts: str | Sequence[Key] | None = None) -> "pd.DataFrame":
+    def table(self, words: Key, contexts: str | Sequence[Key] | None = None) -> pd.DataFrame:
         """A grid of counts, as textbooks show them.
 
         Args:
@@ -236,7 +234,7 @@ class NgramCounter:
 
         return grid(words, contexts, count)
 
-    def good_turing(self, order: int = 1) -> "pd.DataFrame":
+    def good_turing(self, order: int = 1) -> pd.DataFrame:
         """The counts of counts, and Turing's adjusted counts `r* = (r + 1) n_(r+1) / n_r`.
 
         These are the textbook's, with no smoothing of n_r. So r* is 0 wherever no n-gram was seen
@@ -265,7 +263,7 @@ class NgramCounter:
         )
         return tokens
 
-    def __add__(self, other: "NgramCounter") -> "NgramCounter":
+    def __add__(self, other: NgramCounter) -> NgramCounter:
         """The counts of both texts together."""
         if not isinstance(other, NgramCounter):
             return NotImplemented
@@ -292,7 +290,7 @@ class NgramCounter:
         ]
         return self.from_arrays(vocabulary, _summed(vocabulary, terms), tokenizer, self.rule)
 
-    def with_text(self, text: Text, *, encoding: str = "utf-8") -> "NgramCounter":
+    def with_text(self, text: Text, *, encoding: str = "utf-8") -> NgramCounter:
         """Add the counts of another text, read with the same tokenizer.
 
         This is refused if rare words were already cut to `<unk>`: add first, then use `restricted`.
@@ -326,7 +324,7 @@ class NgramCounter:
         vocabulary: FilePath | Iterable[str] | None = None,
         unk: Unk = True,
         encoding: str = "utf-8",
-    ) -> "NgramCounter":
+    ) -> NgramCounter:
         """Shrink the vocabulary, as if these options had also been given when counting.
 
         Args:
@@ -393,7 +391,7 @@ class NgramCounter:
         normalize: Steps = (),
         language: str | None = None,
         encoding: str = "utf-8",
-    ) -> "NgramCounter":
+    ) -> NgramCounter:
         """Read saved counters and count files, and add them up.
 
         Args:

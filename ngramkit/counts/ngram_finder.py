@@ -2,12 +2,12 @@
 
 from array import array
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Any
 
 from ngramkit.engine.compiling.jit import bind
 from ngramkit.engine.markers import NOT_FOUND
 from ngramkit.engine.trie.counts import Counts, find_ngram
-from ngramkit.system.lazy import cached_property
 from ngramkit.text.tokenizers.tokenizer import BEGIN, END, Tokenizer
 from ngramkit.text.vocabulary import Vocabulary
 

@@ -2,18 +2,16 @@
 
 from collections import Counter
 from collections.abc import ItemsView, Iterator, Mapping, ValuesView
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy import pandas as pd
 
 from ngramkit.counts.ngram_finder import Key, NgramFinder
 from ngramkit.engine.array_types import Integers, slices
 from ngramkit.engine.trie.trie import BLOCK
 from ngramkit.system import threads
 from ngramkit.system.notebook import html_table
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 Ngram = tuple[str, ...]
 
@@ -143,7 +141,7 @@ class OrderCounts(Mapping[Ngram, int]):
         """
         return Counter(dict(self.items()))
 
-    def to_frame(self, *, markers: bool = True, min_count: int = 1) -> "pd.DataFrame":
+    def to_frame(self, *, markers: bool = True, min_count: int = 1) -> pd.DataFrame:
         """Copy the counts into a pandas table.
 
         Args:
@@ -158,8 +156,6 @@ class OrderCounts(Mapping[Ngram, int]):
             >>> nk.NgramCounter(["a b"], order=2)[2].to_frame().values.tolist()
             [['a', 'b', 1], ['b', '</s>', 1], ['<s>', 'a', 1]]
         """
-        import pandas as pd
-
         indexes = np.flatnonzero(self._listed(markers, min_count))
         rows = self._trie.ngrams(self.order, indexes + self._level.start)
         words = pd.Index(self._vocabulary.words)

@@ -2,28 +2,24 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy import pandas as pd
 
 from ngramkit.counts.ngram_finder import Key, NgramFinder
 from ngramkit.counts.order_counts import OrderCounts
 from ngramkit.engine.markers import NOT_FOUND
 from ngramkit.engine.trie.counts import Counts
 
-if TYPE_CHECKING:
-    import pandas as pd
-
 
 def grid(
     words: Key, contexts: str | Sequence[Key] | None, cell: Callable[[str, Key], Any]
-) -> "pd.DataFrame":
+) -> pd.DataFrame:
     """A row per context and a column per next word, labelled as they were given.
 
     A string of words or of contexts is split at its spaces. By default the words are the contexts.
     """
-    import pandas as pd
-
     columns = words.split() if isinstance(words, str) else list(words)
     rows: Sequence[Key] = columns if contexts is None else contexts
     rows = rows.split() if isinstance(rows, str) else list(rows)
@@ -46,10 +42,8 @@ def followers_of(context: list[str], finder: NgramFinder) -> Counter[str]:
     return Counter(dict(found.most_common()))
 
 
-def good_turing_table(counts: OrderCounts, possible: int) -> "pd.DataFrame":
+def good_turing_table(counts: OrderCounts, possible: int) -> pd.DataFrame:
     """Turing's r* = (r + 1) n_(r+1) / n_r, where there are this many `possible` n-grams."""
-    import pandas as pd
-
     n = +Counter({0: possible - len(counts), **counts.counts_of_counts()})
     rows = [(r, n[r], (r + 1) * n[r + 1] / n[r]) for r in sorted(n)]
     return pd.DataFrame(rows, columns=["r", "n_r", "r*"])

@@ -7,7 +7,7 @@ otherwise makes at every access.
 """
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +18,6 @@ Integers = NDArray[np.integer[Any]]
 Floats = NDArray[np.floating[Any]]
 Flags = NDArray[np.bool_]
 
-Array = TypeVar("Array", bound=NDArray[Any])
 
 # Inside a kernel, this widens a number or a flag to a signed 64-bit integer.
 integer: Callable[[Any], int] = np.int64  # type: ignore[assignment]
@@ -26,7 +25,7 @@ integer: Callable[[Any], int] = np.int64  # type: ignore[assignment]
 WIDE_FROM = 2**32  # The smallest index or count that needs eight bytes.
 
 
-def frozen(array: Array) -> Array:
+def frozen[Array: NDArray[Any]](array: Array) -> Array:
     """A read-only view, which to Numba is the same type as an array mapped from a file."""
     view = array.view()
     view.flags.writeable = False

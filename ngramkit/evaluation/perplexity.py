@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
+lazy import pandas as pd
 
 from ngramkit.engine.array_types import Bytes, Flags, Floats, Integers, slices
 from ngramkit.engine.lexing.stream import Sentences
@@ -12,14 +14,10 @@ from ngramkit.engine.markers import Markers
 from ngramkit.engine.queries.totals import evaluation_sums, unknown_fractions
 from ngramkit.errors import NgramError, require
 from ngramkit.system import threads
-from ngramkit.system.lazy import cached_property
 from ngramkit.system.notebook import html_table
 from ngramkit.text.blocks import Block
 from ngramkit.text.tokenizers.tokenizer import BEGIN
 from ngramkit.text.word_ids import spell_tokens
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 BITS_PER_LOG10 = float(np.log2(10))
 _DRAWS_AT_ONCE = (
@@ -110,7 +108,7 @@ class Evaluation:
         return {name: getattr(self, name) for name in names}
 
     @cached_property
-    def per_token(self) -> "pd.DataFrame":
+    def per_token(self) -> pd.DataFrame:
         """A DataFrame of the tokens: `sentence`, `word`, `log10prob`, `ngram_length` and `oov`.
 
         It also has their sentences' `source`, `row` and `id`, as `per_sentence` does.
@@ -130,14 +128,12 @@ class Evaluation:
         return tokens.join(self._origins, on="sentence")
 
     @cached_property
-    def per_sentence(self) -> "pd.DataFrame":
+    def per_sentence(self) -> pd.DataFrame:
         """A DataFrame with a row per sentence: `tokens`, `oov`, `log10prob` and `perplexity`.
 
         `source` names the sentence's file. `row` is the number there, from 0, of its record or
         item, or of the line on which it starts. `id` is that row's id, if it has one.
         """
-        import pandas as pd
-
         log10s, tokens = self.sentence_totals()
         _, known_tokens = self.sentence_totals(with_oov=False)
         columns = {"tokens": tokens, "oov": tokens - known_tokens, "log10prob": log10s}
@@ -181,10 +177,8 @@ class Evaluation:
         return np.concatenate(log10s), np.concatenate(tokens)
 
     @cached_property
-    def _origins(self) -> "pd.DataFrame":
+    def _origins(self) -> pd.DataFrame:
         """The `source`, `row` and `id` of each sentence."""
-        import pandas as pd
-
         sources, rows, ids = [], [], []
         for scored in self._detail():
             block, block_rows = scored.block, scored.rows()
@@ -289,10 +283,8 @@ def evaluation_of(
     )
 
 
-def token_labels(blocks: Iterable[Block], bos: bool = True, eos: bool = True) -> "pd.DataFrame":
+def token_labels(blocks: Iterable[Block], bos: bool = True, eos: bool = True) -> pd.DataFrame:
     """The `sentence` number and the `word`, as the text spells it, of each predicted token."""
-    import pandas as pd
-
     words = np.concatenate([spell_tokens(block, bos=bos, eos=eos) for block in blocks])
     is_start = (words == BEGIN) | (words == "")
     sentence_numbers = is_start.cumsum() - 1

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 import numpy as np
+lazy import pandas as pd
 
 from ngramkit.counts.counter import NgramCounter
 from ngramkit.engine.array_types import Floats, Ids, Integers, slices
@@ -24,9 +24,6 @@ from ngramkit.text.blocks import Block
 from ngramkit.text.pipeline import tokenized_blocks
 from ngramkit.text.source import Text
 from ngramkit.text.vocabulary import StrayMarkers
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +53,7 @@ class ProbabilityMatrix:
     unknown_fraction: list[float]
     _blocks: list[Block] = field(repr=False)
 
-    def to_frame(self) -> "pd.DataFrame":
+    def to_frame(self) -> pd.DataFrame:
         """The matrix as a pandas DataFrame.
 
         Returns:
@@ -69,8 +66,6 @@ class ProbabilityMatrix:
             >>> round(float(matrix.to_frame()["2-gram"].iloc[0]), 4)  # P(a | <s>)
             0.6667
         """
-        import pandas as pd
-
         index = pd.MultiIndex.from_frame(token_labels(self._blocks))
         return pd.DataFrame(self.values, index=index, columns=self.columns)
 
@@ -194,7 +189,7 @@ class Evaluator:
             )
 
     @classmethod
-    def by_order(cls, counter: NgramCounter, smoothing: Smoothing | str = "mle") -> "Evaluator":
+    def by_order(cls, counter: NgramCounter, smoothing: Smoothing | str = "mle") -> Evaluator:
         """An evaluator of the uniform model and of one model per order.
 
         Args:

@@ -2,9 +2,10 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
 
 import numpy as np
+lazy import pandas as pd
 
 from ngramkit.errors import require
 from ngramkit.evaluation.perplexity import BITS_PER_LOG10, Scored
@@ -17,9 +18,6 @@ from ngramkit.text.tokenizers.tokenizer import Tokenizer
 from ngramkit.text.typed_words import Aligner
 from ngramkit.text.vocabulary import Vocabulary
 from ngramkit.text.word_ids import spell_tokens
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 class Model(Protocol):
@@ -34,10 +32,8 @@ class Model(Protocol):
     def score_blocks(self, packed: Iterable[Block], *, running: bool = ...) -> Iterator[Scored]: ...
 
 
-def surprisal_tables(model: Model, text: Source) -> Iterator["pd.DataFrame"]:
+def surprisal_tables(model: Model, text: Source) -> Iterator[pd.DataFrame]:
     """The table of `LanguageModel.surprisal`, in parts."""
-    import pandas as pd
-
     sources, aligner = list(inputs(text)), Aligner(model.tokenizer)
     waiting: deque[tuple[Documents, Sequence[Sentence]]] = deque()
 
@@ -100,9 +96,7 @@ def _blanked(text: Any, tokenizer: Tokenizer) -> str:
 
 def _table(
     model: Model, aligner: Aligner, batch: Documents, texts: Sequence[Sentence], scored: Scored
-) -> "pd.DataFrame":
-    import pandas as pd
-
+) -> pd.DataFrame:
     stream, bounds = scored.sentences.stream, scored.sentences.bounds
     is_word = scored.is_predicted() & (stream != model.vocabulary.end)
     rows = scored.rows().repeat(np.diff(bounds))[is_word] - batch.first_row

@@ -54,7 +54,7 @@ class Contents(NamedTuple):
     arrays: dict[str, NDArray[Any]]
 
     @staticmethod
-    def of(vocabulary: Vocabulary, description: dict[str, Any], **arrays: Any) -> "Contents":
+    def of(vocabulary: Vocabulary, description: dict[str, Any], **arrays: Any) -> Contents:
         """The contents for one model or counter, with its vocabulary added."""
         spellings = np.frombuffer(vocabulary.spellings, np.uint8)
         if vocabulary.unk != UNKNOWN:
@@ -62,13 +62,13 @@ class Contents(NamedTuple):
         return Contents(description, {"vocabulary": spellings, **arrays})
 
     @staticmethod
-    def of_parts(parts: list["Contents"], description: dict[str, Any], **arrays: Any) -> "Contents":
+    def of_parts(parts: list[Contents], description: dict[str, Any], **arrays: Any) -> Contents:
         """The contents for a model made of others. Each one's arrays get its number as a prefix."""
         for number, part in enumerate(parts):
             arrays |= {f"{number}.{name}": array for name, array in part.arrays.items()}
         return Contents({**description, "parts": [part.description for part in parts]}, arrays)
 
-    def parts(self) -> Iterator["Contents"]:
+    def parts(self) -> Iterator[Contents]:
         """The contents that `of_parts` combined."""
         for number, description in enumerate(self.field("parts", list[dict[str, Any]])):
             prefix = f"{number}."
@@ -113,7 +113,7 @@ class Contents(NamedTuple):
         """The saved tokenizer. If one is given too, it must match."""
         return restore_tokenizer(self.field("tokenizer", dict[str, Any]), given, self._spellings())
 
-    def with_tokenizer(self, tokenizer: Tokenizer) -> "Contents":
+    def with_tokenizer(self, tokenizer: Tokenizer) -> Contents:
         settings = saved_settings(tokenizer, self._spellings())
         return Contents({**self.description, "tokenizer": settings}, self.arrays)
 
@@ -249,7 +249,7 @@ def _parsing(part: str) -> Iterator[None]:
     """
     try:
         yield
-    except (ValueError, KeyError, RecursionError, msgspec.ValidationError):
+    except ValueError, KeyError, RecursionError, msgspec.ValidationError:
         check(False, part)
 
 

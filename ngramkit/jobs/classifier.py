@@ -57,7 +57,7 @@ class NgramClassifier:
     min_count: int = 1
     normalize: Steps = ()
 
-    def fit(self, X: Text, y: Iterable[Any]) -> "NgramClassifier":
+    def fit(self, X: Text, y: Iterable[Any]) -> NgramClassifier:
         """Train one model per class, all over the same vocabulary.
 
         A class's prior is its share of the documents.
@@ -96,7 +96,7 @@ class NgramClassifier:
         return self._set_up(classes, models, priors)
 
     @classmethod
-    def from_models(cls, models: Mapping[str, LanguageModel]) -> "NgramClassifier":
+    def from_models(cls, models: Mapping[str, LanguageModel]) -> NgramClassifier:
         """Make a classifier from trained models, with equal priors.
 
         Args:
@@ -204,7 +204,7 @@ class NgramClassifier:
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
-    def set_params(self, **parameters: Any) -> "NgramClassifier":
+    def set_params(self, **parameters: Any) -> NgramClassifier:
         for name, value in parameters.items():
             require(name in self.get_params(), f"NgramClassifier has no parameter {name!r}")
             setattr(self, name, value)
@@ -222,7 +222,7 @@ class NgramClassifier:
 
     def _set_up(
         self, classes: NDArray[Any], models: Sequence[LanguageModel], priors: Floats
-    ) -> "NgramClassifier":
+    ) -> NgramClassifier:
         self._scorer = DocumentScorer(models, classifying=True)
         self._priors = priors
         self._evidence = _kinds_of_evidence(self._scorer, models)

@@ -175,7 +175,7 @@ class Decoder:
         return log10, next_state, int(lengths[-1])
 
     def _steps(self, states: States, words: Ids) -> tuple[Floats, NDArray[Any]]:
-        results = list(map(self.advance, states, words.tolist()))
+        results = list(map(self.advance, states, words.tolist(), strict=True))
         log10s = np.array([log10 for log10, _, _ in results])
         # Packed states can exceed 64 bits, so they stay Python integers.
         next_states = np.array([state for _, state, _ in results], object)

@@ -2,16 +2,14 @@
 
 import math
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy import pandas as pd
 
 from ngramkit.engine.array_types import Ids
 from ngramkit.engine.markers import NO_CONTEXT
 from ngramkit.text.vocabulary import Vocabulary
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 Row = dict[str, Any]
 
@@ -55,10 +53,8 @@ def rows_by_part(parts: Iterable[tuple[str, float, float]]) -> list[Row]:
     return rows
 
 
-def as_table(rows: list[Row], probability: float) -> "pd.DataFrame":
+def as_table(rows: list[Row], probability: float) -> pd.DataFrame:
     """The last row gets the model's own `probability`, from which it differs only by rounding."""
-    import pandas as pd
-
     rows[-1]["probability"] = probability
     table = pd.DataFrame(rows)
     return table[[*table.columns.drop("probability"), "probability"]]

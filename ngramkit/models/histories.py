@@ -1,12 +1,12 @@
 """The argument and the result of `LanguageModel.score_tokens`."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from ngramkit.engine.array_types import Bytes, Floats, Ids, Integers
 from ngramkit.engine.markers import NO_CONTEXT, Markers
-from ngramkit.system.lazy import cached_property
 
 
 class Histories:
@@ -42,7 +42,7 @@ class Histories:
         self._back: dict[int, Ids] = {}
 
     @staticmethod
-    def of_next(history: Ids, markers: Markers) -> "Histories":
+    def of_next(history: Ids, markers: Markers) -> Histories:
         """The histories for predicting the word after `history`, with `</s>` as its placeholder."""
         return Histories(np.append(history, np.int32(markers.end)), markers)
 

@@ -2,11 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
+from functools import cached_property, partial
 from itertools import repeat
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy import pandas as pd
 
 from ngramkit.counts.counter import NgramCounter
 from ngramkit.counts.ngram_finder import Key
@@ -31,7 +32,6 @@ from ngramkit.models.sampling import Proposals, Sampling, likeliest, proposals_f
 from ngramkit.smoothing.common.method import Smoothing
 from ngramkit.system import threads
 from ngramkit.system.format_names import Format, model_format
-from ngramkit.system.lazy import cached_property
 from ngramkit.system.notebook import html_table
 from ngramkit.system.paths import FilePath
 from ngramkit.text.blocks import Block, joined_tokens
@@ -40,9 +40,6 @@ from ngramkit.text.pipeline import documents_of, tokenized_blocks
 from ngramkit.text.source import Sentence, Source, Text
 from ngramkit.text.tokenizers.tokenizer import BEGIN, Tokenizer, Whitespace
 from ngramkit.text.vocabulary import StrayMarkers, Vocabulary
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 class LanguageModel(ABC):
@@ -232,7 +229,7 @@ class LanguageModel(ABC):
         *,
         counter: NgramCounter | None = None,
         smoothing: Smoothing | str | None = None,
-    ) -> "pd.DataFrame":
+    ) -> pd.DataFrame:
         """Show how the model comes to `prob(word, context)`.
 
         Args:
@@ -261,7 +258,7 @@ class LanguageModel(ABC):
         rows = self._explanation(word_id, history, counter, smoothing)
         return as_table(rows, self._probability_after(word_id, context))
 
-    def table(self, words: Key, contexts: str | Sequence[Key] | None = None) -> "pd.DataFrame":
+    def table(self, words: Key, contexts: str | Sequence[Key] | None = None) -> pd.DataFrame:
         """A grid of probabilities, as textbooks show them.
 
         Args:
@@ -484,7 +481,7 @@ class LanguageModel(ABC):
         """
         return self.evaluate(text, bos=bos, eos=eos, encoding=encoding, detail=False).perplexity
 
-    def surprisal(self, text: Text, *, encoding: str = "utf-8") -> "pd.DataFrame":
+    def surprisal(self, text: Text, *, encoding: str = "utf-8") -> pd.DataFrame:
         """The surprisal, -log2 p, of each word of a text as it was typed.
 
         A word is what stands between spaces, and its tokens' bits are summed. In a script without
@@ -505,8 +502,6 @@ class LanguageModel(ABC):
             >>> model.surprisal(["a  b"])[["word", "start", "bits"]].round(2).values.tolist()
             [['a', 0, 1.42], ['b', 3, 1.81]]
         """
-        import pandas as pd
-
         return pd.concat(surprisal_tables(self, Source.of(text, encoding)), ignore_index=True)
 
     def generate(

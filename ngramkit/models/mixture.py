@@ -1,7 +1,7 @@
 """`Mixture`: the linear interpolation of several models, which is itself a model."""
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,6 @@ from ngramkit.models.mixture_weights import Weights, checked_weights, em_history
 from ngramkit.models.sampling import Proposals, Sampling, from_proposals
 from ngramkit.models.widened_model import widened
 from ngramkit.system import threads
-from ngramkit.system.lazy import cached_property
 from ngramkit.text.blocks import Block
 from ngramkit.text.pipeline import tokenized_blocks
 from ngramkit.text.source import Text
@@ -52,14 +51,12 @@ class Mixture(LanguageModel):
         self.weights = frozen(checked_weights(weights, len(models)))
 
     @classmethod
-    def even(cls, models: Sequence[LanguageModel]) -> "Mixture":
+    def even(cls, models: Sequence[LanguageModel]) -> Mixture:
         """The mixture with equal weights."""
         return cls(models, np.ones(len(models)) / max(len(models), 1))
 
     @classmethod
-    def fit(
-        cls, models: Sequence[LanguageModel], dev: Text, *, encoding: str = "utf-8"
-    ) -> "Mixture":
+    def fit(cls, models: Sequence[LanguageModel], dev: Text, *, encoding: str = "utf-8") -> Mixture:
         """Fit a mixture's weights to a held-out text, by expectation-maximisation (EM).
 
         Args:
@@ -180,7 +177,7 @@ class Mixture(LanguageModel):
             "weights": self.weights.tolist(),
         }
 
-    def __reduce__(self) -> tuple[Callable[..., "Mixture"], tuple[Any, ...]]:
+    def __reduce__(self) -> tuple[Callable[..., Mixture], tuple[Any, ...]]:
         return Mixture, (self.models, self.weights)
 
     def __repr__(self) -> str:

@@ -18,7 +18,7 @@ def checked_weights(weights: Weights, count: int) -> Floats:
     require(values.shape == (count,), f"there are {count} models, so give {count} weights")
     require((values >= 0).all(), f"weights cannot be negative or missing: {values.tolist()}")
     require(0 < values.sum() < np.inf, f"weights cannot sum to {values.sum():g}")
-    return values / values.sum()  # type: ignore[no-any-return]
+    return values / values.sum()
 
 
 def em_steps(probabilities: Floats) -> Iterator[tuple[Floats, float]]:

@@ -2,10 +2,11 @@
 
 import json
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
-from typing import TYPE_CHECKING, Any, Self
+from functools import cached_property, partial
+from typing import Any, Self
 
 import numpy as np
+lazy import pandas as pd
 
 from ngramkit.counts.counter import NgramCounter
 from ngramkit.counts.ngram_finder import Key
@@ -39,15 +40,11 @@ from ngramkit.smoothing.common.method import Smoothing
 from ngramkit.smoothing.common.survivors import survivors
 from ngramkit.smoothing.method_names import choose_smoothing
 from ngramkit.system.format_names import Format
-from ngramkit.system.lazy import cached_property
 from ngramkit.system.paths import FilePath
 from ngramkit.text.pipeline import tokenized_blocks
 from ngramkit.text.source import Sentence, Text
 from ngramkit.text.tokenizers.tokenizer import UNKNOWN, Tokenizer
 from ngramkit.text.vocabulary import Vocabulary
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 class NgramModel(LanguageModel):
@@ -138,7 +135,7 @@ class NgramModel(LanguageModel):
         self._counted = Counted(self, settings, counter, method)
 
     @staticmethod
-    def of_each_order(counter: NgramCounter, smoothing: Smoothing | str) -> Iterator["NgramModel"]:
+    def of_each_order(counter: NgramCounter, smoothing: Smoothing | str) -> Iterator[NgramModel]:
         """The models of orders 1 and up. Most methods' are the highest one's lower orders."""
         method, highest = choose_smoothing(smoothing), NgramModel(counter, smoothing)
         for order in range(1, counter.order):
@@ -164,7 +161,7 @@ class NgramModel(LanguageModel):
         return model
 
     @classmethod
-    def from_contents(cls, contents: Contents, tokenizer: Tokenizer) -> "NgramModel":
+    def from_contents(cls, contents: Contents, tokenizer: Tokenizer) -> NgramModel:
         """A model from what was read of an .ngk file: the inverse of `contents`."""
         vocabulary = contents.vocabulary()
         trie = contents.trie(vocabulary)
@@ -228,7 +225,7 @@ class NgramModel(LanguageModel):
         contexts: str | Sequence[Key] | None = None,
         *,
         counter: NgramCounter | None = None,
-    ) -> "pd.DataFrame":
+    ) -> pd.DataFrame:
         """A grid of the counts that would give the model's probabilities with no smoothing.
 
         Each is `c* = P(w | h) c(h)`, so beside `counter.table` it shows what smoothing has moved.
@@ -367,7 +364,7 @@ class NgramModel(LanguageModel):
         self.layout = tables
         self.settings = settings
 
-    def __reduce__(self) -> tuple[Callable[..., "NgramModel"], tuple[Any, ...]]:
+    def __reduce__(self) -> tuple[Callable[..., NgramModel], tuple[Any, ...]]:
         return self.from_tables, (self.vocabulary, self.tokenizer, self.layout, self.settings)
 
     def __repr__(self) -> str:

@@ -1,5 +1,6 @@
 """`PackedModel`: an n-gram model in the packed layout, which is small and quick to score with."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,6 @@ from ngramkit.engine.packing.unpacker import unpack_tables
 from ngramkit.engine.trie.trie import MAX_ORDER
 from ngramkit.formats.ngk import Contents, check
 from ngramkit.models.ngram_model import NgramModel, saved_rule_and_settings
-from ngramkit.system.lazy import cached_property
 from ngramkit.text.tokenizers.tokenizer import Tokenizer
 
 
@@ -22,7 +22,7 @@ class PackedModel(NgramModel):
     layout: Packed
 
     @classmethod
-    def from_contents(cls, contents: Contents, tokenizer: Tokenizer) -> "PackedModel":
+    def from_contents(cls, contents: Contents, tokenizer: Tokenizer) -> PackedModel:
         """Kernels do not check bounds, so this checks whatever their indexing needs."""
         vocabulary = contents.vocabulary()
         sizes = contents.field("sizes", list[int])

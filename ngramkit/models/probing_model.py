@@ -1,5 +1,6 @@
 """`ProbingModel`: a KenLM probing binary, queried as it lies."""
 
+from functools import cached_property
 from typing import Any
 
 from ngramkit.counts.counter import NgramCounter
@@ -12,7 +13,6 @@ from ngramkit.models.explanation import Row
 from ngramkit.models.language_model import LanguageModel
 from ngramkit.models.ngram_model import NgramModel
 from ngramkit.smoothing.common.method import Smoothing
-from ngramkit.system.lazy import cached_property
 
 
 class ProbingModel(NgramModel):

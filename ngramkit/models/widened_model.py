@@ -1,5 +1,7 @@
 """A model extended to a larger vocabulary, so that it can be mixed or compared with others."""
 
+from functools import cached_property
+
 import numpy as np
 
 from ngramkit.engine.array_types import Floats, Ids, Integers
@@ -10,7 +12,6 @@ from ngramkit.models.combining import combined_traits
 from ngramkit.models.histories import Histories, TokenScores
 from ngramkit.models.language_model import LanguageModel
 from ngramkit.models.sampling import Proposals
-from ngramkit.system.lazy import cached_property
 from ngramkit.text.vocabulary import Vocabulary
 
 

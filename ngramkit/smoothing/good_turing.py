@@ -30,6 +30,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+lazy from scipy.linalg import lstsq
 
 from ngramkit.engine.array_types import Floats, Integers
 from ngramkit.smoothing.common.method import Spread
@@ -50,9 +51,7 @@ class ZipfLine(NamedTuple):
     slope: float
 
     @staticmethod
-    def fit(counts_of_counts: Counter[int]) -> "ZipfLine":
-        from scipy.linalg import lstsq
-
+    def fit(counts_of_counts: Counter[int]) -> ZipfLine:
         r, n = np.array(sorted(counts_of_counts.items()), np.float64).T
         previous_r = np.append(0, r[:-1])
         # The largest count has no next one, so its previous one is mirrored.

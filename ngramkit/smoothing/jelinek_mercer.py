@@ -89,7 +89,7 @@ class JelinekMercer(Interpolated):
             return kept / kept.sum(), np.zeros(1)
         return super().hand_down(ngrams, kept, shorter)
 
-    def tuned(self, held_out: HeldOut) -> "JelinekMercer":
+    def tuned(self, held_out: HeldOut) -> JelinekMercer:
         weights = np.array(best_weights(held_out, uniform=self.uniform))
         if not self.uniform:
             reaching = np.append(

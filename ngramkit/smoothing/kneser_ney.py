@@ -103,6 +103,6 @@ class KneserNey(Interpolated):
         discounts = discount_by_count.take(ngrams.counts, mode="clip")
         return (ngrams.counts - discounts) / ngrams.context_total  # type: ignore[no-any-return]
 
-    def tuned(self, held_out: HeldOut) -> "KneserNey":
+    def tuned(self, held_out: HeldOut) -> KneserNey:
         discounts = best_discounts(held_out, modified=self.modified)
         return KneserNey(modified=self.modified, discounts=discounts)

@@ -57,7 +57,7 @@ class Laplace(Spread):
         # No + k on top: `Spread` adds it for every word of V.
         return ngrams.counts / (ngrams.context_total + self.k * ngrams.vocabulary_size)
 
-    def tuned(self, held_out: HeldOut) -> "Laplace":
+    def tuned(self, held_out: HeldOut) -> Laplace:
         counts, totals = held_out.at_top_orders()
         size = held_out.vocabulary_size
         return Laplace(best_parameter(lambda k: (counts + k) / (totals + k * size), 1e-9, 1e3))

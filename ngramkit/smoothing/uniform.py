@@ -51,7 +51,7 @@ class UniformInterpolation(Spread):
     def keep(self, ngrams: Ngrams) -> Floats:
         return (1 - self.weight) * ngrams.counts / ngrams.context_total
 
-    def tuned(self, held_out: HeldOut) -> "UniformInterpolation":
+    def tuned(self, held_out: HeldOut) -> UniformInterpolation:
         counts, totals = held_out.at_top_orders()
         seen = totals > 0  # After an unseen context, the weight makes no difference.
         frequencies, uniform = counts[seen] / totals[seen], 1 / held_out.vocabulary_size

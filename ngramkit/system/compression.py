@@ -9,6 +9,8 @@ from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
+lazy from xopen import xopen
+
 from ngramkit.errors import NgramError
 from ngramkit.system.paths import File, FilePath, name_of, open_file
 
@@ -45,16 +47,12 @@ def compressing(file: IO[bytes], path: FilePath) -> Iterator[IO[bytes]]:
     if not is_compressed(path):
         yield file
         return
-    from xopen import xopen
-
     suffix: Any = Path(path).suffix.lower().removeprefix(".")
     with xopen(_Borrowed(file), "wb", threads=0, format=suffix) as compressed:  # type: ignore[call-overload]
         yield compressed
 
 
 def _decompressed(file: io.BufferedReader, size: int, eager: bool) -> Iterator[bytes]:
-    from xopen import xopen
-
     for magic, new_decompressor in _DECOMPRESSORS.items():
         if file.peek(len(magic)).startswith(magic):
             yield from filter(None, _every_stream(file, new_decompressor, size))

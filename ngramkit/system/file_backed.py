@@ -10,6 +10,7 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, NamedTuple, NoReturn
 from weakref import WeakKeyDictionary
+lazy from multiprocessing.reduction import ForkingPickler
 
 from ngramkit.errors import NgramError
 from ngramkit.system.paths import FilePath
@@ -20,7 +21,7 @@ class FileVersion(NamedTuple):
     identity: tuple[int, ...]
 
     @staticmethod
-    def of(path: FilePath) -> "FileVersion":
+    def of(path: FilePath) -> FileVersion:
         try:
             status = os.stat(path)
         except OSError:
@@ -38,8 +39,6 @@ _SOURCES: WeakKeyDictionary[Any, tuple[FileVersion, Opener]] = WeakKeyDictionary
 
 def send_by_name(value: Any, version: FileVersion, reopen: Opener) -> None:
     """Note that `reopen` gives this value from its file. Take `version` before opening that."""
-    from multiprocessing.reduction import ForkingPickler
-
     _SOURCES[value] = version, reopen
     ForkingPickler.register(type(value), _reduce)
 
@@ -54,7 +53,7 @@ def _reduce(value: Any) -> Any:
 def _receive(version: FileVersion, reopen: bytes) -> Any:
     try:
         return _opened(version, reopen)
-    except (OSError, NgramError):
+    except OSError, NgramError:
         return _Lost(version.path)
 
 
@@ -73,7 +72,7 @@ class _Lost:
     def __init__(self, path: str) -> None:
         self._path = path
 
-    def __getattr__(self, name: str) -> "_Lost":
+    def __getattr__(self, name: str) -> _Lost:
         if name.startswith("_"):
             raise AttributeError(name)
         return self

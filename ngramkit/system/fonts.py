@@ -45,6 +45,6 @@ def _other_family_with(character: str) -> str | None:
             try:
                 if font_manager.get_font(font.fname).get_char_index(ord(character)):
                     return font.name
-            except (OSError, RuntimeError):  # It has been removed, or is not a font.
+            except OSError, RuntimeError:  # It has been removed, or is not a font.
                 continue
     return None

@@ -3,6 +3,8 @@
 import re
 from numbers import Real
 
+lazy import psutil
+
 from ngramkit.errors import NgramError
 from ngramkit.system import containers
 
@@ -26,6 +28,4 @@ def format_size(size: float) -> str:
 
 def available_memory() -> int:
     """The bytes that this process could still allocate, on the machine and within its container."""
-    import psutil
-
     return min([int(psutil.virtual_memory().available), *containers.free_memory()])

@@ -11,6 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
+lazy import fsspec
+
 from ngramkit.errors import NgramError, require
 
 FilePath = str | os.PathLike[str]
@@ -72,8 +74,6 @@ def make_folder_for(file: Path | Url) -> None:
 
 def file_system(url: FilePath) -> tuple[Any, str]:
     """The fsspec file system that a URL names, and the path within it."""
-    import fsspec
-
     try:
         return fsspec.url_to_fs(name_of(url))  # type: ignore[no-any-return]
     except (ImportError, ValueError) as error:

@@ -1,16 +1,15 @@
 """CSV that a spreadsheet opens as it was written."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    import pandas as pd
+lazy import pandas as pd
 
 # Without a byte-order mark, Excel would not read a file as UTF-8.
 BYTE_ORDER_MARK = "\ufeff".encode()
 _FORMULA_STARTS = "=", "+", "-", "@", "\t", "\r"
 
 
-def as_csv(table: "pd.DataFrame", *, header: bool = True) -> bytes:
+def as_csv(table: pd.DataFrame, *, header: bool = True) -> bytes:
     """A table's rows in UTF-8. Text that a spreadsheet would run as a formula gets a leading '."""
 
     def as_text(cell: Any) -> Any:

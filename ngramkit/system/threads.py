@@ -6,13 +6,11 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, partial
 from itertools import chain, islice
-from typing import Any, TypeVar
+from typing import Any
+lazy from concurrent.futures import ThreadPoolExecutor  # Importing it fails during exit.
 
 from ngramkit.errors import require
 from ngramkit.system import containers, progress
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 _WORKER = "ngramkit-worker"
 
@@ -25,8 +23,7 @@ def thread_count() -> int:
         valid = setting.isdecimal() and int(setting) > 0
         require(valid, f"NGRAMKIT_THREADS must be a whole number from 1 up, not {setting!r}")
         return int(setting)
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min([cores or 1, *_cpu_quotas()])
+    return min([os.process_cpu_count() or 1, *_cpu_quotas()])
 
 
 @cache
@@ -34,7 +31,7 @@ def _cpu_quotas() -> list[int]:
     return list(containers.cpu_quotas())
 
 
-def imap(
+def imap[Item, Result](
     function: Callable[[Item], Result],
     items: Iterable[Item],
     *,
@@ -53,8 +50,6 @@ def imap(
     if count == 1:
         yield from map(function, chain(first, items))
         return
-    from concurrent.futures import ThreadPoolExecutor  # Not at the top: it fails during exit.
-
     pool = ThreadPoolExecutor(count, _WORKER)
     pending: deque[Callable[[], Result]] = deque()  # Calling one waits for its task's result.
     try:
@@ -68,7 +63,9 @@ def imap(
         pool.shutdown(wait=False, cancel_futures=True)
 
 
-def _started(pool: Any, function: Callable[[Item], Result], item: Item) -> Callable[[], Result]:
+def _started[Item, Result](
+    pool: Any, function: Callable[[Item], Result], item: Item
+) -> Callable[[], Result]:
     """Start a task, and return the call that waits for its result."""
     try:
         return pool.submit(function, item).result  # type: ignore[no-any-return]
@@ -78,7 +75,7 @@ def _started(pool: Any, function: Callable[[Item], Result], item: Item) -> Calla
         return partial(function, item)  # The main thread has ended since the pool was made.
 
 
-def run(
+def run[Item, Result](
     function: Callable[[Item], Result],
     items: Sequence[Item],
     label: str = "",
@@ -91,7 +88,7 @@ def run(
     return collect(imap(function, items, ahead=1024, threads=threads), len(items), label)
 
 
-def collect(results: Iterable[Result], count: int, label: str) -> list[Result]:
+def collect[Result](results: Iterable[Result], count: int, label: str) -> list[Result]:
     """Gather `count` results in a list. With a label, progress is reported."""
     with progress.task(label, count) as advance:
         done = []

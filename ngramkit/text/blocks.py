@@ -3,7 +3,7 @@
 import codecs
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, groupby
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,9 +12,6 @@ from ngramkit.engine.lexing.byte_counts import count_characters
 from ngramkit.engine.lexing.token_edges import BREAK, NEWLINE, NUL, SPACE, Tokens, split
 from ngramkit.engine.workspace.workspace import Workspace
 from ngramkit.errors import NgramError, require
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 BLOCK_BYTES = 1 << 20
 _BREAK = bytes([BREAK])
@@ -68,7 +65,7 @@ class Block(NamedTuple):
             return [None] * len(rows)
         return [self.ids[index] for index in (rows - (self.first_line - 1)).tolist()]
 
-    def with_contents_of(self, other: "Block") -> "Block":
+    def with_contents_of(self, other: Block) -> Block:
         """Another block's text and delimiters, with this block's location in the source."""
         return self._replace(data=other.data, separator=other.separator, line_end=other.line_end)
 
@@ -108,14 +105,14 @@ def without_marks(data: bytes) -> bytes:
     return data.replace(codecs.BOM_UTF8, b"") if codecs.BOM_UTF8[0] in data else data
 
 
-def peek(items: Iterable[Item]) -> tuple[Item | None, Iterator[Item]]:
+def peek[Item](items: Iterable[Item]) -> tuple[Item | None, Iterator[Item]]:
     """The first item, or None if there is none, and all the items with that one."""
     items = iter(items)
     first = next(items, None)
     return first, items if first is None else chain([first], items)
 
 
-def map_blocks(
+def map_blocks[Result](
     function: Callable[[Block], Result], blocks: Iterable[Block], workspace: Workspace
 ) -> Iterator[Result]:
     """Map in parallel, except over very long blocks that together would not fit in memory."""

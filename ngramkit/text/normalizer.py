@@ -54,7 +54,7 @@ class Normalizer:
     language: str | None = None
 
     @staticmethod
-    def of(names: str | Iterable[str], language: str | None = None) -> "Normalizer":
+    def of(names: str | Iterable[str], language: str | None = None) -> Normalizer:
         """From a list of steps in any order, or one string with commas between them."""
         require(isinstance(names, Iterable), f"normalize takes names of steps: {', '.join(STEPS)}")
         listed = names.split(",") if isinstance(names, str) else names

@@ -30,7 +30,7 @@ class Buffered(list[Any]):
     """The blocks of each of a text's inputs, kept so that it can be tokenized more than once."""
 
     @staticmethod
-    def of(text: Text, encoding: str) -> "Buffered":
+    def of(text: Text, encoding: str) -> Buffered:
         return Buffered(map(list, blocks_by_input(text, encoding)))
 
 

@@ -74,11 +74,11 @@ class Source:
         require(isinstance(self.ids, bool | str), "ids is True, False or the name of a field")
 
     @staticmethod
-    def of(text: Any, encoding: str | None = None) -> "Source":
+    def of(text: Any, encoding: str | None = None) -> Source:
         """Any text as a source. The encoding applies unless the text has its own."""
         return Source(None, encoding=encoding).reading(text)
 
-    def reading(self, text: Any) -> "Source":
+    def reading(self, text: Any) -> Source:
         """A source of another text, with these options, except for any that the text sets."""
         if not isinstance(text, Source):
             return replace(self, text=text)

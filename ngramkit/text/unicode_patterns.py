@@ -3,6 +3,8 @@
 from functools import cache
 from typing import Any
 
+lazy import regex
+
 # Scripts that put no spaces between words. Thai, Lao, Khmer and Burmese have that line-break class.
 CHINESE_OR_JAPANESE = r"[\p{Han}\p{Hiragana}\p{Katakana}\u30fc]"
 UNSPACED = rf"[{CHINESE_OR_JAPANESE}[\p{{Line_Break=SA}}&&\p{{L}}]]"
@@ -10,6 +12,4 @@ UNSPACED = rf"[{CHINESE_OR_JAPANESE}[\p{{Line_Break=SA}}&&\p{{L}}]]"
 
 @cache
 def unicode_pattern(pattern: str) -> Any:
-    import regex  # It is slow to import, and ASCII text never needs it.
-
     return regex.compile(pattern, regex.VERSION1)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from typing import Any, overload
 
 import numpy as np
@@ -12,7 +13,6 @@ from ngramkit.engine.lexing.stream import Sentences, pad
 from ngramkit.engine.lexing.token_edges import split_spellings
 from ngramkit.engine.markers import NOT_FOUND, markers_of
 from ngramkit.errors import NgramError, require, warn
-from ngramkit.system.lazy import cached_property
 from ngramkit.system.paths import FilePath
 from ngramkit.text.blocks import Block, block_of_tokens
 from ngramkit.text.tokenizers.tokenizer import (
@@ -62,7 +62,7 @@ class Vocabulary(Sequence[str]):
         encoding: str = "utf-8",
         unk: str | None = None,
         tokenizer: Tokenizer | None = None,
-    ) -> "Vocabulary":
+    ) -> Vocabulary:
         """A vocabulary from a word list or lexicon, or from any collection of words.
 
         Repeats and markers are skipped. `unk` is one more spelling of the unknown word. The words
@@ -131,7 +131,7 @@ class Vocabulary(Sequence[str]):
         tokens = tokenizer.split(word)
         return tokens[0] if len(tokens) == 1 else None
 
-    def union(self, *others: "Vocabulary") -> "Vocabulary":
+    def union(self, *others: Vocabulary) -> Vocabulary:
         """This vocabulary's words, followed by the new words of each of the others in turn."""
         unk = self.unk
         for other in others:
@@ -144,11 +144,11 @@ class Vocabulary(Sequence[str]):
             words.number(*split_spellings(other.spellings.removesuffix(MARKERS)))
         return Vocabulary(words.spellings + MARKERS, unk)
 
-    def with_unk(self, unk: str | None) -> "Vocabulary":
+    def with_unk(self, unk: str | None) -> Vocabulary:
         """If nothing changes it is this very object, so that its users share its look-up tables."""
         return self if unk == self.unk else Vocabulary(self.spellings, unk)
 
-    def subset(self, keep: Flags) -> "Vocabulary":
+    def subset(self, keep: Flags) -> Vocabulary:
         """Only the kept words. `keep` has one flag per id, and must be true for the markers."""
         return Vocabulary(select(self.spellings, keep), self.unk)
 

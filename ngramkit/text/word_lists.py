@@ -98,6 +98,6 @@ def _from_json(data: bytes, name: str) -> list[str]:
         listed = [word[0] if isinstance(word, list) else word for word in words]
         if not isinstance(words, str) and all(isinstance(word, str) for word in listed):
             return listed
-    except (ValueError, LookupError, TypeError, RecursionError):
+    except ValueError, LookupError, TypeError, RecursionError:
         pass
     raise NgramError(f"{name} is not a JSON list of words, a vocab.json or a tokenizer.json")

@@ -37,7 +37,7 @@ class WordRule(NamedTuple):
         unk: Unk,
         encoding: str = "utf-8",
         tokenizer: Tokenizer | None = None,
-    ) -> "WordRule":
+    ) -> WordRule:
         """Check the options, and read the vocabulary if one is given."""
         require_whole("min_count", min_count, 1)
         if max_vocabulary is not None:

@@ -102,7 +102,7 @@ class CacheModel(LanguageModel):
         return Contents.of(self.vocabulary, {"kind": "cache", "settings": self.info()})
 
     @classmethod
-    def from_contents(cls, contents: Contents, tokenizer: Tokenizer) -> "CacheModel":
+    def from_contents(cls, contents: Contents, tokenizer: Tokenizer) -> CacheModel:
         model = cls.__new__(cls)
         model._set_up(contents.vocabulary(), tokenizer, **contents.field("settings", _Settings))
         return model

@@ -10,6 +10,7 @@ The evidence is a set of features that say how well each model knows a token's c
 """
 
 import numpy as np
+lazy from scipy.optimize import minimize
 
 from ngramkit.engine.array_types import Flags, Floats
 from ngramkit.errors import require
@@ -37,8 +38,6 @@ def _softmax(logits: Floats, present: Flags) -> Floats:
 
 def fit_gate(probabilities: Floats, evidence: Floats) -> Floats:
     """The gate that gives these tokens the highest likelihood, found by L-BFGS."""
-    from scipy.optimize import minimize
-
     answered = ~np.isnan(probabilities).all(axis=0)  # Other tokens say nothing of the weights.
     require(answered.any(), "no part has seen any context of the dev text; add a smoothed model")
     if not answered.all():

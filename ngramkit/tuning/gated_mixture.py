@@ -146,7 +146,7 @@ class GatedMixture(LanguageModel):
         return Contents.of_parts(parts, about, gate=self.gate.ravel())
 
     @classmethod
-    def from_parts(cls, contents: Contents, parts: list[LanguageModel]) -> "GatedMixture":
+    def from_parts(cls, contents: Contents, parts: list[LanguageModel]) -> GatedMixture:
         model = cls.__new__(cls)
         names = contents.field("names", list[str])
         check(len(set(names)) == len(names) == len(parts), "names")

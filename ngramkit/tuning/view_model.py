@@ -5,6 +5,7 @@ trained in view_layers.py, whose docstring explains layers and targets.
 """
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,6 @@ from ngramkit.errors import require, require_whole
 from ngramkit.formats.ngk import Contents, check
 from ngramkit.models.histories import Histories, TokenScores
 from ngramkit.models.language_model import LanguageModel
-from ngramkit.system.lazy import cached_property
 from ngramkit.text.tokenizers.tokenizer import Tokenizer
 from ngramkit.text.vocabulary import Vocabulary
 from ngramkit.tuning.view_layers import estimate
@@ -153,7 +153,7 @@ class ViewModel(LanguageModel):
         return Contents.of(self.vocabulary, description, **arrays)
 
     @classmethod
-    def from_contents(cls, contents: Contents, tokenizer: Tokenizer) -> "ViewModel":
+    def from_contents(cls, contents: Contents, tokenizer: Tokenizer) -> ViewModel:
         model = cls.__new__(cls)
         vocabulary = contents.vocabulary()
         features = contents.field("context", list[tuple[int, int | None]])
@@ -168,7 +168,7 @@ class ViewModel(LanguageModel):
         context = [Feature(distance, classes[number]) for distance, number in features]
         model._set_up(vocabulary, tokenizer, context, classes[predicted])
 
-        model._unigrams = contents.array("first", np.float32, size=model._targets.max() + 1)
+        model._unigrams = contents.array("first", np.float32, size=int(model._targets.max()) + 1)
         target_count = len(model._unigrams)
         model._layers = []
         context_count = 1

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
+lazy from scipy.sparse import csr_array
 
 from ngramkit.counts.counter import NgramCounter
 from ngramkit.engine.array_types import Ids, Integers, slices
@@ -24,7 +25,7 @@ class Feature(NamedTuple):
     """The word at some distance before the predicted one, or that word's class."""
 
     distance: int
-    classes: "WordClasses | None" = None
+    classes: WordClasses | None = None
 
     def __str__(self) -> str:
         kind = "c" if self.classes else "w"
@@ -62,7 +63,7 @@ class WordClasses(Mapping[str, int]):
         self.ids = _cluster(counter, self.count, min_count, passes)
 
     @classmethod
-    def from_ids(cls, vocabulary: Vocabulary, ids: Ids) -> "WordClasses":
+    def from_ids(cls, vocabulary: Vocabulary, ids: Ids) -> WordClasses:
         """Rebuild saved classes from `ids`, which holds the class of each vocabulary id."""
         classes = cls.__new__(cls)
         classes.vocabulary = vocabulary
@@ -158,8 +159,6 @@ def _neighbours(
     first_words: Integers, second_words: Ids, bigram_counts: Integers, frequencies: Integers
 ) -> Neighbours:
     """The words seen after and before each word, as the rows of a sparse matrix."""
-    from scipy.sparse import csr_array
-
     id_count = len(frequencies)
     is_repeat = first_words == second_words
     repeats = np.zeros(id_count, np.int64)

@@ -139,7 +139,7 @@ def test_threads_keep_to_a_containers_quota(tmp_path, monkeypatch, line, files, 
         (tmp_path / name).write_text(text + "\n")
     monkeypatch.setattr(containers, "_ROOT", tmp_path)
     monkeypatch.setattr(threads, "_cpu_quotas", threads._cpu_quotas.__wrapped__)
-    monkeypatch.setattr(threads.os, "sched_getaffinity", lambda _: range(64), raising=False)
+    monkeypatch.setattr(threads.os, "process_cpu_count", lambda: 64)
     monkeypatch.delenv("NGRAMKIT_THREADS", raising=False)
     assert threads.thread_count() == expected
 

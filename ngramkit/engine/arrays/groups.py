@@ -8,8 +8,9 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ngramkit.engine.array_types import Array, Flags, Floats, Integers, integer
+from ngramkit.engine.array_types import Flags, Floats, Integers, integer
 from ngramkit.engine.compiling.intrinsics import prefetch
 from ngramkit.engine.compiling.jit import kernel
 
@@ -54,7 +55,7 @@ def raise_maxima(groups: Integers, values: Floats, maxima: Floats) -> None:
 
 
 @kernel
-def gather(values: Array, indexes: Integers) -> Array:
+def gather[Array: NDArray[Any]](values: Array, indexes: Integers) -> Array:
     """`values[indexes]`, for arrays of one dimension. Prefetching overlaps the cache misses."""
     found: Any = np.empty(len(indexes), values.dtype)
     for at in range(len(indexes)):
@@ -64,7 +65,7 @@ def gather(values: Array, indexes: Integers) -> Array:
 
 
 @kernel
-def scatter(target: Array, indexes: Integers, values: Array) -> None:
+def scatter[Array: NDArray[Any]](target: Array, indexes: Integers, values: Array) -> None:
     """`target[indexes] = values`, with prefetching. Where an index repeats, the first one wins."""
     for at in range(len(indexes) - 1, -1, -1):
         prefetch(target, indexes[max(at - _AHEAD, 0)])

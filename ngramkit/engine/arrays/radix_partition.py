@@ -54,7 +54,8 @@ class RadixPartition:
 
     def sizes(self) -> Integers:
         """The number of values in each bucket."""
-        return np.diff(self._bounds.sum(axis=0, dtype=np.int64))  # type: ignore[no-any-return]
+        bounds: Integers = self._bounds.sum(axis=0, dtype=np.int64)
+        return np.diff(bounds)
 
     def bucket(self, number: int) -> Integers:
         """A bucket's values, copied into one int64 array."""

@@ -7,22 +7,17 @@ Each decorator has its other half, under the same name, in `compiler.py`.
 import os
 import threading
 from collections.abc import Callable
-from functools import cache, update_wrapper
+from functools import cache, cached_property, update_wrapper
 from importlib import import_module
-from typing import Any, Protocol, TypeVar, cast
-
-from ngramkit.system.lazy import cached_property
-
-Function = TypeVar("Function", bound=Callable[..., Any])
-Value = TypeVar("Value", covariant=True)
+from typing import Any, Protocol, cast
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile on first call, run without the GIL, and cache wherever a folder is writable."""
     return cast(Function, _Kernel(function, "kernel"))
 
 
-def helper(function: Function) -> Function:
+def helper[Function: Callable[..., Any]](function: Function) -> Function:
     """A function that only kernels call. It is compiled into them.
 
     It cannot allocate, and so is spared an atomic reference count on each array at each call.
@@ -30,12 +25,12 @@ def helper(function: Function) -> Function:
     return cast(Function, _Deferred(function, "helper"))
 
 
-def also_in_kernels(function: Function) -> Function:
+def also_in_kernels[Function: Callable[..., Any]](function: Function) -> Function:
     """A plain Python function that kernels may call as well, as they would a helper."""
     return cast(Function, _Deferred(function, "also_in_kernels"))
 
 
-def by_type(declaration: Function) -> Function:
+def by_type[Function: Callable[..., Any]](declaration: Function) -> Function:
     """A helper that stands for the method of the same name of its first argument, a named tuple.
 
     Numba picks the method while compiling, so the call costs nothing at run time.
@@ -43,12 +38,12 @@ def by_type(declaration: Function) -> Function:
     return cast(Function, _Deferred(declaration, "by_type"))
 
 
-def instruction(declaration: Function) -> Function:
+def instruction[Function: Callable[..., Any]](declaration: Function) -> Function:
     """A helper whose code is written by the function of the same name in `llvm_code.py`."""
     return cast(Function, _Deferred(declaration, "instruction"))
 
 
-class Bound(Protocol[Value]):
+class Bound[Value](Protocol):
     """The first argument of a kernel that is called through `bind`."""
 
     @property

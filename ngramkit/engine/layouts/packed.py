@@ -82,7 +82,7 @@ class Plan(NamedTuple):
     codebook_size: int
 
     @staticmethod
-    def of(sizes: Sequence[int], codings: Sequence[tuple[Coding, Coding]]) -> "Plan":
+    def of(sizes: Sequence[int], codings: Sequence[tuple[Coding, Coding]]) -> Plan:
         node_shift = max(sum(sizes).bit_length() - 12, 0)
         shapes = []
         node = bit = bucket = book = 0
@@ -141,7 +141,7 @@ class Packed(NamedTuple):
         bases: Integers,
         codebooks: Integers,
         rule: BackoffRule,
-    ) -> "Packed":
+    ) -> Packed:
         """With the exact types that kernels were compiled for."""
         steps = [(shape.size >> plan.node_shift) + 1 for shape in plan.shapes]
         levels = np.arange(len(steps), dtype=np.uint8).repeat(steps)

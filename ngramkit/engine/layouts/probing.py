@@ -31,7 +31,7 @@ class Probing(NamedTuple):
     rule: BackoffRule
 
     @staticmethod
-    def of(data: Bytes, tables: Any, kenlm_ids: Ids, rule: BackoffRule) -> "Probing":
+    def of(data: Bytes, tables: Any, kenlm_ids: Ids, rule: BackoffRule) -> Probing:
         """With the exact types that kernels were compiled for."""
         return Probing(frozen(data), frozen(np.array(tables, np.int64)), frozen(kenlm_ids), rule)
 

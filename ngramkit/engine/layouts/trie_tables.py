@@ -26,7 +26,7 @@ class Tables(NamedTuple):
     rule: BackoffRule
 
     @staticmethod
-    def of(trie: Trie, log10s: Floats, backoffs: Floats, rule: BackoffRule = ARPA_RULE) -> "Tables":
+    def of(trie: Trie, log10s: Floats, backoffs: Floats, rule: BackoffRule = ARPA_RULE) -> Tables:
         """With the exact types that kernels were compiled for."""
         backs_off, unseen_log10, answers, closed = rule
         rule = BackoffRule(bool(backs_off), float(unseen_log10), bool(answers), bool(closed))
@@ -37,13 +37,13 @@ class Tables(NamedTuple):
         """Whether this is the kind of model that ARPA describes."""
         return self.trie.order == 1 or self.rule.is_arpas
 
-    def truncated(self, order: int) -> "Tables":
+    def truncated(self, order: int) -> Tables:
         """The orders up to this one. Nothing is copied."""
         trie = self.trie.truncated(order)
         backoffs = self.backoffs[: len(trie.offsets) - 1]
         return Tables(trie, self.log10s[: len(trie.words)], backoffs, self.rule)
 
-    def subset(self, keep: Flags, workspace: Workspace) -> "Tables":
+    def subset(self, keep: Flags, workspace: Workspace) -> Tables:
         """The kept nodes, which must include the prefix and the suffix of each."""
         kept_before = ranks(keep, workspace)
         log10s = select(self.log10s, kept_before, workspace)

@@ -42,7 +42,7 @@ class Tempered(NamedTuple):
     running_sums: Floats
 
     @staticmethod
-    def of(node_count: int, temperature: float) -> "Tempered":
+    def of(node_count: int, temperature: float) -> Tempered:
         return Tempered(1 / temperature, np.zeros(node_count // _STRIDE + 1))
 
 

@@ -44,7 +44,7 @@ class Rankings(NamedTuple):
     spans: Integers  # int64 (order + 1, 2, 2): by context length and list, its start and stop.
 
     @staticmethod
-    def of(tables: Tables, exponent: float) -> "Rankings":
+    def of(tables: Tables, exponent: float) -> Rankings:
         order = tables.order_of()
         size = min(2 * tables.node_count, _ROOM) + 2 * order * (tables.id_count() + _KEPT_FROM)
         lists = np.empty(size, np.int32), np.empty(size, np.float32), np.empty(size)

@@ -34,11 +34,11 @@ class Counts(NamedTuple):
     values: Integers  # uint32 or int64, by node. <s> alone is never predicted, so its count is 0.
 
     @staticmethod
-    def of(trie: Trie, values: Integers) -> "Counts":
+    def of(trie: Trie, values: Integers) -> Counts:
         """With the read-only arrays that kernels were compiled for."""
         return Counts(trie, frozen(values))
 
-    def truncated(self, order: int) -> "Counts":
+    def truncated(self, order: int) -> Counts:
         """The counts up to this order. Nothing is copied."""
         return Counts(self.trie.truncated(order), self.values[: self.trie.starts[order]])
 

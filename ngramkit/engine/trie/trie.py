@@ -40,7 +40,7 @@ class Trie(NamedTuple):
     starts: Integers  # int64 (order + 1,): order n has the nodes from starts[n - 1] to starts[n].
 
     @staticmethod
-    def of(words: Ids, offsets: Integers, starts: Any) -> "Trie":
+    def of(words: Ids, offsets: Integers, starts: Any) -> Trie:
         """With the exact types that kernels were compiled for."""
         return Trie(frozen(words), frozen(offsets), frozen(np.asarray(starts, np.int64)))
 
@@ -72,7 +72,7 @@ class Trie(NamedTuple):
         """Where the children of each of these nodes start, and where the last one's stop."""
         return self.offsets[parents.start : parents.stop + 1]
 
-    def truncated(self, order: int) -> "Trie":
+    def truncated(self, order: int) -> Trie:
         """The trie of the orders up to this one. Nothing is copied."""
         words = self.words[: self.starts[order]]
         offsets = self.offsets[: self.starts[order - 1] + 1]
@@ -159,7 +159,7 @@ class Trie(NamedTuple):
             keep[self.children(parents)] &= keep[parents].take(group_indexes(self.bounds(parents)))
         return keep
 
-    def subset(self, kept_before: Integers, workspace: Workspace = IN_MEMORY) -> "Trie":
+    def subset(self, kept_before: Integers, workspace: Workspace = IN_MEMORY) -> Trie:
         """The trie of the kept nodes, which must include the prefix and the suffix of each.
 
         `kept_before` is `ranks(keep)`, so it also maps each kept node to its new number.

@@ -12,7 +12,8 @@ import os
 import tempfile
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, TypeVar
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -21,11 +22,8 @@ from ngramkit.engine.array_types import frozen
 from ngramkit.engine.workspace.mapped_arrays import on_disk, store
 from ngramkit.errors import require
 from ngramkit.system import threads
-from ngramkit.system.lazy import cached_property
 from ngramkit.system.memory import MEGABYTE, available_memory, format_size, parse_size
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
+lazy from ngramkit.engine.workspace.dask_tasks import cluster_map
 
 LEAST_BUDGET = 400 * MEGABYTE
 INTERPRETER = 160 * MEGABYTE  # What Python takes, with its libraries.
@@ -103,15 +101,15 @@ class Workspace:
         store(copy, array.ravel())
         return copy.reshape(array.shape)
 
-    def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    def map[Item, Result](
+        self, function: Callable[[Item], Result], items: Iterable[Item]
+    ) -> Iterator[Result]:
         """Each item's result, lazily and in order. It runs only a few items ahead of its reader."""
         if self.client is None:
             return threads.imap(function, items, threads=lambda: self.threads)
-        from ngramkit.engine.workspace.dask_tasks import cluster_map
-
         return cluster_map(self.client, self.keep, function, items)
 
-    def run(
+    def run[Item, Result](
         self, function: Callable[[Item], Result], items: Sequence[Item], label: str = ""
     ) -> list[Result]:
         """Every item's result, in order. With a label, progress is reported."""

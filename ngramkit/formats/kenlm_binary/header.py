@@ -28,7 +28,7 @@ class Header(NamedTuple):
     sizes: list[int]
 
     @staticmethod
-    def read(data: Bytes) -> "Header":
+    def read(data: Bytes) -> Header:
         start = data[:2048].tobytes()
         require(b"incomplete" not in start[:56], "KenLM did not finish building it; build it again")
         require(

@@ -87,7 +87,8 @@ class Criteria:
         for number, members in enumerate(np.array_split(ranking, self.buckets or 1)):
             buckets[members] = number
         ends = np.cumsum([scores.shape[1] for scores in batches], dtype=int)
-        return list(map(Ranked, batches, np.split(is_best, ends), np.split(buckets, ends)))
+        parts = np.split(is_best, ends)[:-1], np.split(buckets, ends)[:-1]
+        return list(map(Ranked, batches, *parts, strict=True))
 
     def labels(self, buckets: NDArray[np.uint16]) -> NDArray[Any]:
         """Three buckets have CCNet's names. Any other number of them are numbered from 1."""

@@ -42,18 +42,18 @@ class Filtered(_Counts):
     entropy_differences: Counter[float]
 
     @staticmethod
-    def of(counts: Iterable[int], *histograms: Counter[float]) -> "Filtered":
+    def of(counts: Iterable[int], *histograms: Counter[float]) -> Filtered:
         summary = Filtered(*counts)
         summary.perplexities, summary.entropy_differences = histograms
         return summary
 
     @staticmethod
-    def of_batch(scores: Floats, keep: Flags, bad: int) -> "Filtered":
+    def of_batch(scores: Floats, keep: Flags, bad: int) -> Filtered:
         counts = len(keep), int(keep.sum()), bad
         return Filtered.of(counts, _rounded(scores[PERPLEXITY]), _rounded(scores[DIFFERENCE]))
 
     @staticmethod
-    def total(parts: Iterable["Filtered"]) -> "Filtered":
+    def total(parts: Iterable[Filtered]) -> Filtered:
         counts = np.zeros(len(_Counts._fields), np.int64)
         perplexities: Counter[float] = Counter()
         differences: Counter[float] = Counter()

@@ -12,6 +12,7 @@ computed once. The gradient comes from backpropagation through the orders.
 from typing import NamedTuple
 
 import numpy as np
+lazy from scipy.optimize import minimize
 
 from ngramkit.engine.array_types import Flags, Floats, Integers
 from ngramkit.smoothing.common.held_out import HeldOut, HeldOutOrder
@@ -29,7 +30,7 @@ class _OrderTerms(NamedTuple):
     weight_per_discount: Floats  # (3, tokens): N1, N2 and N3+, each divided by a(h).
 
     @staticmethod
-    def of(order: HeldOutOrder) -> "_OrderTerms":
+    def of(order: HeldOutOrder) -> _OrderTerms:
         context_total = np.maximum(order.context_total(), 1)
         return _OrderTerms(
             counts=order.counts,
@@ -42,8 +43,6 @@ class _OrderTerms(NamedTuple):
 
 def best_discounts(held_out: HeldOut, *, modified: bool) -> list[list[float]]:
     """D_1, D_2 and D_3 for each order, from the unigrams up. Unless `modified`, they are equal."""
-    from scipy.optimize import minimize
-
     orders = [_OrderTerms.of(order) for order in held_out.orders]
     parameters_per_order = 3 if modified else 1
 

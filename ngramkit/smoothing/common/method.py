@@ -106,7 +106,7 @@ class Smoothing(ABC):
         """The unigram mass set aside for an unseen `<unk>`. The unigrams are scaled to the rest."""
         return 0
 
-    def tuned(self, held_out: HeldOut) -> "Smoothing":
+    def tuned(self, held_out: HeldOut) -> Smoothing:
         """A copy of this method, with the parameters under which a dev text is likeliest."""
         raise NgramError(f"{self.name or type(self).__name__} has nothing to fit on a dev text")
 

@@ -3,13 +3,13 @@
 from collections.abc import Callable
 
 import numpy as np
+lazy from scipy.optimize import minimize_scalar
 
 from ngramkit.engine.array_types import Floats
 
 
 def best_parameter(probabilities_at: Callable[[float], Floats], least: float, most: float) -> float:
     """The value, to four digits, under which the dev tokens' probabilities are highest."""
-    from scipy.optimize import minimize_scalar
 
     def cross_entropy(log_value: float) -> float:
         return float(-np.log(probabilities_at(np.exp(log_value))).mean())

@@ -20,6 +20,7 @@ from ngramkit.text.records.parquet import Parquet
 from ngramkit.text.records.table import Table, find_first_row
 from ngramkit.text.signatures import PARQUET, refuse_arpa, refuse_binary
 from ngramkit.text.source import FORMATS, Source
+lazy from ngramkit.text.records.conllu import Conllu, sentence_batches
 
 _OPENING_BYTES = 1 << 15  # How much of a file its format and its header are told from.
 _FORMAT_NAMES = {value: name for name, value in FORMATS.items()}
@@ -70,8 +71,6 @@ def open_records(
             has_mark = start.startswith(codecs.BOM_UTF8) or not is_plain_utf8
             return Table.open(source, added, named, opening, blocks, has_mark)
         case Format.CONLLU:
-            from ngramkit.text.records.conllu import Conllu, sentence_batches
-
             return Conllu(source, added), sentence_batches(blocks)
     return Lines(source, added), blocks
 

@@ -48,7 +48,7 @@ class _Rows(NamedTuple):
     numbers: Integers
     range_index: _RangeIndex | None
 
-    def kept(self, keep: Flags) -> "_Rows":
+    def kept(self, keep: Flags) -> _Rows:
         """Filter rows by joining slices, because Arrow's own filter lacks some column types."""
         changes = np.flatnonzero(np.diff(keep, prepend=False, append=False))
         runs = changes.reshape(-1, 2).tolist()
@@ -70,7 +70,7 @@ class Parquet(Records):
     @staticmethod
     def open(
         source: Source, added: tuple[str, ...], file: File, chunks: Iterator[bytes], whole: bool
-    ) -> tuple["Parquet", Iterator[_Rows]]:
+    ) -> tuple[Parquet, Iterator[_Rows]]:
         """`chunks` are the file's bytes. Unless `whole`, only the text and the id are read."""
 
         def read() -> Iterator[tuple[Parquet, _Rows]]:

@@ -46,7 +46,7 @@ class Table(Records):
         opening: Block,
         blocks: Iterator[Block],
         has_mark: bool,
-    ) -> tuple["Table", Iterator[list[Row]]]:
+    ) -> tuple[Table, Iterator[list[Row]]]:
         """Find the header in the `opening`. `blocks` is the whole file, from its start."""
         delimiter, first = find_first_row(opening, source.field, named) or _no_header(
             opening, named

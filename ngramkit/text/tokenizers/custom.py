@@ -9,7 +9,7 @@ from typing import Any
 from ngramkit.engine.workspace.workspace import IN_MEMORY, Workspace
 from ngramkit.errors import NgramError
 from ngramkit.text.blocks import Block
-from ngramkit.text.tokenizers.tokenizer import Item, Result, Tokenizer, around_markers
+from ngramkit.text.tokenizers.tokenizer import Tokenizer, around_markers
 
 Split = Callable[[str], Iterable[str]]
 
@@ -32,7 +32,7 @@ class Custom(Tokenizer):
     sample: tuple[str, ...] | None
 
     @staticmethod
-    def of(function: Any) -> "Custom":
+    def of(function: Any) -> Custom:
         label = getattr(function, "__qualname__", type(function).__qualname__)
         function = getattr(function, "tokenize", function)
         return Custom(function, label, _sample_tokens(function, _SAMPLE))
@@ -49,7 +49,7 @@ class Custom(Tokenizer):
             )
         return around_markers(sentence, partial(self._checked, self.function))
 
-    def map(
+    def map[Item, Result](
         self, function: Callable[[Item], Result], items: Iterable[Item], workspace: Workspace
     ) -> Iterator[Result]:
         """Run serially, as a user's code may not be thread-safe. Cluster tasks each get a copy."""
@@ -84,7 +84,7 @@ def _same_function(one: Split, other: Split) -> bool:
     """Whether they are the same function, or the same method of two objects with equal state."""
     try:
         return one == other or pickle.dumps(one) == pickle.dumps(other)
-    except (pickle.PicklingError, AttributeError, TypeError):  # Such as a lambda.
+    except pickle.PicklingError, AttributeError, TypeError:  # Such as a lambda.
         return False
 
 

@@ -8,7 +8,7 @@ from ngramkit.engine.lexing.token_edges import NEWLINE
 from ngramkit.engine.workspace.workspace import IN_MEMORY, Workspace
 from ngramkit.text.blocks import Block, block_of_tokens
 from ngramkit.text.normalizer import Normalizer
-from ngramkit.text.tokenizers.tokenizer import Item, Result, Tokenizer
+from ngramkit.text.tokenizers.tokenizer import Tokenizer
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,7 @@ class Normalized(Tokenizer):
     def without_boilerplate(self, blocks: Iterator[Block]) -> Iterator[Block]:
         return self.inner.without_boilerplate(blocks)
 
-    def map(
+    def map[Item, Result](
         self, function: Callable[[Item], Result], items: Iterable[Item], workspace: Workspace
     ) -> Iterator[Result]:
         return self.inner.map(function, items, workspace)

@@ -7,7 +7,7 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
-from os.path import commonprefix
+from itertools import takewhile
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -56,7 +56,9 @@ class Pieces(Tokenizer):
     def extend(self, prompt: str, tokens: Sequence[str]) -> str:
         prompt_tokens = self.split(prompt)
         whole = self.join([*prompt_tokens, *tokens])
-        return prompt.rstrip() + whole[len(commonprefix([self.join(prompt_tokens), whole])) :]
+        pairs = zip(self.join(prompt_tokens), whole, strict=False)
+        shared = list(takewhile(lambda pair: pair[0] == pair[1], pairs))
+        return prompt.rstrip() + whole[len(shared) :]
 
     def pack(self, sentences: Sequence[Any]) -> Block:
         # Strings without markers are encoded in one batch. The others leave a blank line in it.

@@ -1,14 +1,15 @@
 """NLTK's Punkt, asked once about each shape of candidate end. See `candidate_ends.py`."""
 
+from functools import cached_property
 from itertools import islice
 from typing import Any
 
 import numpy as np
+lazy from nltk.tokenize.punkt import PunktParameters, PunktSentenceTokenizer
 
 from ngramkit.engine.array_types import Integers
 from ngramkit.engine.prose.candidate_ends import MOST_CUTS, candidates, part_keys, sentence_spans
 from ngramkit.engine.prose.characters import DIGIT, LETTER, SPACE, Classes, CodePoints
-from ngramkit.system.lazy import cached_property
 from ngramkit.text.character_classes import code_points
 
 _MOST_SHAPES = 1 << 17  # With more, the answers are forgotten, so that memory stays bounded.
@@ -47,8 +48,6 @@ class Punkt:
 
     @cached_property
     def _tokenizer(self) -> Any:
-        from nltk.tokenize.punkt import PunktParameters, PunktSentenceTokenizer
-
         parameters = PunktParameters()
         parameters.abbrev_types = self._abbreviations
         return PunktSentenceTokenizer(parameters)

@@ -13,6 +13,7 @@ from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
+lazy import sentencex
 
 from ngramkit.engine.array_types import Integers
 from ngramkit.engine.prose.characters import STOP, Classes, CodePoints
@@ -138,8 +139,6 @@ def _confirmed_by_run(spans: Integers, text: str, language: str) -> Integers:
 
 def _confirmed(spans: list[Span], text: str, language: str) -> list[Span]:
     """Join the sentences that end in a full stop which is no end in this language."""
-    import sentencex
-
     shown = _QUOTE_OR_BRACKET.sub(lambda match: " " * len(match[0]), text).replace("\n", " ")
     if shown.islower():  # sentencex would take each full stop before a small letter for no end.
         shown = re.sub(r"(?<=\. )\w", lambda match: match[0].upper()[0], shown)

@@ -4,7 +4,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar
 
 from ngramkit.engine.workspace.workspace import IN_MEMORY, Workspace
 from ngramkit.text.blocks import Block, block_of_strings, block_of_tokens, map_blocks
@@ -14,9 +14,6 @@ BEGIN, END, UNKNOWN = "<s>", "</s>", "<unk>"
 CAPITAL_UNKNOWN = "<UNK>"  # The same word, as Kaldi and CMU's tools spell it.
 MARKER_SPELLINGS = BEGIN, END, UNKNOWN, CAPITAL_UNKNOWN
 MARKER = re.compile(f"({'|'.join(MARKER_SPELLINGS)})")
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -37,11 +34,11 @@ class Tokenizer(ABC):
         return True
 
     @property
-    def splitter(self) -> "Tokenizer":
+    def splitter(self) -> Tokenizer:
         """This tokenizer without any normaliser."""
         return self
 
-    def with_splitter(self, splitter: "Tokenizer") -> "Tokenizer":
+    def with_splitter(self, splitter: Tokenizer) -> Tokenizer:
         """Another tokenizer, with this one's normaliser if it has one."""
         return splitter
 
@@ -53,7 +50,7 @@ class Tokenizer(ABC):
         """The options that choose this tokenizer on the command line."""
         return ["--tokenizer", self.name]
 
-    def map(
+    def map[Item, Result](
         self, function: Callable[[Item], Result], items: Iterable[Item], workspace: Workspace
     ) -> Iterator[Result]:
         """Map a function that calls this tokenizer over items, in parallel where that is safe."""
