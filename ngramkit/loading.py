@@ -133,5 +133,7 @@ def _restore(contents: Contents, tokenizer: Tokenizer) -> LanguageModel:
             return GatedMixture.from_parts(contents, parts)
         case "counter":
             raise NgramError("it holds counts; make a model of them with train --counts")
+        case "tagger":
+            raise NgramError("it holds a tagger; use it with tag, or with Tagger.load")
         case kind:
             raise NgramError(f"it holds a model of kind {kind!r}, which needs a newer ngramkit")

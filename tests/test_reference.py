@@ -14,7 +14,7 @@ import ngramkit.report
 PUBLIC = {name: value for names in SECTIONS.values() for name, value in entries(names)}
 # Users get these from ngramkit, so their docstrings list attributes and not parameters.
 RESULTS = "OrderCounts", "Vocabulary", "Decoder", "Evaluation", "ProbabilityMatrix", "Histories"
-RESULTS += "Ngrams", "OrderSummary"
+RESULTS += "Ngrams", "OrderSummary", "Overlap"
 
 
 @pytest.mark.parametrize("name", PUBLIC)

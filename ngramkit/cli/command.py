@@ -29,7 +29,7 @@ FILE = _Input(exists=True, dir_okay=False, allow_dash=True)
 class Command(click.Command):
     """Takes lists of numbers, and refuses at once an output that would cost a file or the work.
 
-    The output is the parameter called `output` or `table`, or else standard output.
+    The outputs are the parameters called `output` and `table`, or else standard output.
     """
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
@@ -53,8 +53,9 @@ class Command(click.Command):
                         inputs += text_files(file_named(name), quiet=True)
                     elif isinstance(parameter.type, _Input):
                         inputs.append(file_named(name))
-        output = ctx.params.get("output") or ctx.params.get("table") or STANDARD_OUTPUT
-        check_output(output, [*inputs, *filter(None, [ctx.params.get("tokenizer")])])
+        outputs = list(filter(None, map(ctx.params.get, ["table", "output"]))) or [STANDARD_OUTPUT]
+        for output in outputs:
+            check_output(output, [*inputs, *filter(None, [ctx.params.get("tokenizer")])])
         for beside in output + ".model", output + ".tokenizer.json":  # Where subwords would go.
             if os.path.exists(beside):
                 check_output(beside, inputs)

@@ -113,6 +113,8 @@ def classify(text: str, models: tuple[str, ...], **loading: Any) -> None:
 @click.option("--top", default=10, type=click.IntRange(1), help="How many for each query.")
 @click.option("--similar", is_flag=True, help="Match by the cosine of character n-gram counts.")
 @click.option("--order", type=int, help="With --similar: the n-grams' length.  [default: 3]")
+@click.option("--positional", is_flag=True, help="Reward query words that stand close together.")
+@click.option("--sigma", type=float, help="With --positional: how near, in words.  [default: 25]")
 @click.option("--smoothing", metavar="NAME", help="dirichlet (the default) or jelinek-mercer.")
 @click.option("--mu", type=float, help="For dirichlet.  [default: the mean document length]")
 @click.option("--weight", type=float, help="The collection's, for jelinek-mercer.  [default: 0.5]")
@@ -120,7 +122,13 @@ def classify(text: str, models: tuple[str, ...], **loading: Any) -> None:
 @options.encoding
 @texts.options
 def rank(
-    documents: str, queries: tuple[str, ...], top: int, similar: bool, encoding: str, **choices: Any
+    documents: str,
+    queries: tuple[str, ...],
+    top: int,
+    similar: bool,
+    positional: bool,
+    encoding: str,
+    **choices: Any,
 ) -> None:
     """Search the lines or the records of a text.
 
@@ -135,7 +143,8 @@ def rank(
     names_tokenizer = any(choices[name] for name in ("tokenizer", "normalize", "language"))
     tokenizer = options.take_tokenizer(choices, "prose")
     given = {name: value for name, value in choices.items() if value is not None}
-    for name in [*given, *["tokenizer"] * names_tokenizer]:
+    require(positional or "sigma" not in given, "--sigma needs --positional")
+    for name in [*given, *["tokenizer"] * names_tokenizer, *["positional"] * positional]:
         if name == "order":
             require(similar, "--order needs --similar")
         else:
@@ -148,10 +157,11 @@ def rank(
     for batch in documents_of(source, "a text"):
         collection += batch.texts
         ids += texts.printed_ids(batch.ids, batch.source) if source.ids else []
+    likelihood = nk.PositionalLikelihood if positional else nk.QueryLikelihood
     index = (
         nk.Similarity(collection, **given)
         if similar
-        else nk.QueryLikelihood(collection, tokenizer=tokenizer or "prose", **given)
+        else likelihood(collection, tokenizer=tokenizer or "prose", **given)
     )
 
     def typed_queries() -> Iterator[Any]:

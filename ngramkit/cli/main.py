@@ -12,9 +12,12 @@ from typing import NoReturn
 import click
 
 from ngramkit.cli import (
+    corpus_commands,
     job_commands,
+    overlap_command,
     query_commands,
     report_command,
+    tag_command,
     teaching_commands,
     terminal,
     train_commands,
@@ -46,6 +49,13 @@ SECTIONS = {
         job_commands.filter_documents,
         job_commands.classify,
         job_commands.rank,
+        overlap_command.overlap,
+    ],
+    "Study a corpus": [
+        tag_command.tag,
+        corpus_commands.collocations,
+        corpus_commands.keywords,
+        corpus_commands.vectors,
     ],
 }
 

@@ -6,12 +6,8 @@ from typing import Any
 import click
 
 import ngramkit as nk
-from ngramkit.cli import options, terminal, texts
+from ngramkit.cli import options, tables, terminal, texts
 from ngramkit.cli.command import FILES, TEXT, command, each_file, file_named
-from ngramkit.errors import require
-from ngramkit.system.format_names import Format, format_of
-from ngramkit.system.output import STANDARD_OUTPUT, replacing
-from ngramkit.system.spreadsheets import BYTE_ORDER_MARK, as_csv
 lazy from ngramkit.evaluation.surprisal import surprisal_tables
 lazy from ngramkit.models.language_model import LanguageModel
 
@@ -69,7 +65,7 @@ def explain(
 @command()
 @options.model
 @click.argument("text", default="-", type=TEXT)
-@click.option("--output", "table", default="-", metavar="FILE", help="The CSV file to write.")
+@tables.output
 @texts.options
 def surprisal(model: LanguageModel, text: str, table: str, encoding: str) -> None:
     """Write each word's surprisal in bits, as CSV.
@@ -81,12 +77,7 @@ def surprisal(model: LanguageModel, text: str, table: str, encoding: str) -> Non
     Example:
       ngramkit surprisal model.ngk stimuli.csv --field sentence --output bits.csv
     """
-    require(format_of(table) in (None, Format.CSV, Format.TEXT), f"{table}: the output is CSV")
-    with replacing(table) as file:
-        if table != STANDARD_OUTPUT:
-            file.write(BYTE_ORDER_MARK)
-        for number, part in enumerate(surprisal_tables(model, texts.source(text))):
-            file.write(as_csv(part, header=number == 0))
+    tables.write_csv(table, surprisal_tables(model, texts.source(text)))
 
 
 def _cell(value: Any) -> str:

@@ -121,15 +121,19 @@ def tune(names: tuple[str, ...], dev: str, output: str, **tuning: Any) -> None:
 )
 @click.option("--at-least", default=1, metavar="N", help="Print only those seen this often.")
 @click.option("--no-markers", is_flag=True, help="Print none with <s>, </s> or <unk> in it.")
+@click.option("--syntactic", is_flag=True, help="Count paths down CoNLL-U's trees, by --field.")
 @sources
 @options.counting
-def count(output: str, top: int | None, at_least: int, no_markers: bool, **counting: Any) -> None:
+def count(
+    output: str, top: int | None, at_least: int, no_markers: bool, syntactic: bool, **counting: Any
+) -> None:
     """List n-grams and their counts, with a tab between, or merge such lists.
 
     \b
     Examples:
       ngramkit count novel.txt --tokenizer prose --order 3 --top 10
       ngramkit count today.txt --counts earlier.ngk --output all.ngk
+      ngramkit count treebank.conllu --syntactic --field deprel --order 3 --top 10
     """
     is_list = top or at_least > 1 or no_markers  # A frequency list, from which nothing is trained.
     require(
@@ -137,7 +141,7 @@ def count(output: str, top: int | None, at_least: int, no_markers: bool, **count
         "--top, --at-least and --no-markers only print; leave out --output",
     )
     checked_format(output)  # Refuses a name that could not be read back.
-    counter = _count(counting)
+    counter = _count_paths(counting) if syntactic else _count(counting)
     if not is_list:
         counter.save(output)
         return
@@ -189,3 +193,18 @@ def _count(counting: dict[str, Any]) -> NgramCounter:
     if text:
         counter = counter.with_text(text, encoding=counting["encoding"])
     return counter.restricted(**counting)
+
+
+def _count_paths(counting: dict[str, Any]) -> NgramCounter:
+    """`_count` for syntactic n-grams, whose words are a column's values as they stand."""
+    if not counting["names"]:
+        raise click.UsageError("name a CoNLL-U file", click.get_current_context())
+    limits = "min_count", "max_vocabulary", "vocabulary", "unk", "encoding"
+    lowercase = counting["normalize"] == ("lowercase",)
+    used = {"names", "order", "encoding_counts", *limits} | ({"normalize"} if lowercase else set())
+    for name, value in counting.items():
+        require(name in used or not value, f"--{name.replace('_', '-')} is not for --syntactic")
+    options.take_unk(counting)
+    text, order = list(map(texts.source, counting["names"])), counting["order"]
+    counter = nk.count_syntactic(text, 3 if order is None else order, lowercase=lowercase)
+    return counter.restricted(**{name: counting[name] for name in limits})

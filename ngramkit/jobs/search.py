@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from ngramkit.engine.array_types import Floats, Integers
+from ngramkit.engine.array_types import Floats, Ids, Integers
 from ngramkit.engine.arrays.groups import add_columns
 from ngramkit.engine.lexing.lexicon import GrowingLexicon, look_up
 from ngramkit.engine.lexing.token_edges import Tokens
@@ -44,6 +44,7 @@ class _Index(ABC):
         bounds = np.concatenate(lengths).cumsum()
         terms = np.concatenate(ids)
         del ids
+        self._note_tokens(terms, bounds)
         bounds = bounds.astype(np.int32 if len(terms) < 2**31 else np.int64)
         self.matrix: Any = csr_array((np.ones(len(terms), np.float32), terms, bounds)).tocsc()
         self.matrix.sum_duplicates()
@@ -80,6 +81,9 @@ class _Index(ABC):
         columns = self.matrix.indptr, self.matrix.indices, self.matrix.data
         add_columns(*columns, terms[known], counts[known].astype(np.float32), sums)
         return self._best(sums, terms, counts, top)
+
+    def _note_tokens(self, terms: Ids, bounds: Integers) -> None:  # noqa: B027
+        """For a subclass that needs the order of the terms. `bounds` are the documents'."""
 
     @abstractmethod
     def _split(self, documents: Sequence[Sentence]) -> Tokens:
@@ -146,11 +150,11 @@ class QueryLikelihood(_Index):
         lengths = np.bincount(matrix.indices, matrix.data, matrix.shape[0])
         term_counts = np.add.reduceat(matrix.data, matrix.indptr[:-1], dtype=float)
         self._collection = term_counts / lengths.sum()  # P(w | collection)
-        if dirichlet:
-            mu = mu or float(lengths.mean())
-            lambdas = mu / (lengths + mu)
-        else:
-            lambdas = np.full(len(lengths), weight or 0.5)
+        self._mu = (mu or float(lengths.mean())) if dirichlet else 0
+        self._weight = weight or 0.5
+        lambdas = (
+            self._mu / (lengths + self._mu) if dirichlet else np.full(len(lengths), self._weight)
+        )
         # P(w | d) = λ P(w | collection) (1 + ratio), where
         #     ratio = (1 - λ) count(w, d) / (λ |d| P(w | collection)).
         # The matrix holds log10(1 + ratio), which is 0 wherever the count is, and so stays sparse.

@@ -44,6 +44,12 @@ class Block(NamedTuple):
     def lines(self) -> list[str]:
         return [line.decode() for line in self.data.split(bytes([self.line_end]))]
 
+    def token_lists(self) -> list[list[str]]:
+        """The tokens of each line."""
+        lines = self.data.split(bytes([self.line_end]))
+        separator = b"\0" if self.is_tokenized else None
+        return [[token.decode() for token in line.split(separator) if token] for line in lines]
+
     def count_characters(self) -> int:
         return count_characters(self.data)
 

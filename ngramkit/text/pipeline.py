@@ -63,11 +63,19 @@ def blocks_by_input(text: Text, encoding: str) -> Iterator[Iterator[Block]]:
 
 
 def documents_of(text: Any, expected: str, *, eager: bool = False) -> Iterator[Documents]:
-    """A text's documents, for the jobs that answer row by row. A plain file's line is one.
+    """A text's documents, for the jobs that answer row by row. A plain file's line is one."""
+    for source in document_inputs(text, expected):
+        if is_file(source.text):
+            yield from _record_documents(*open_records(source, eager=eager))
+        else:
+            yield from _item_documents(source, blocks.BLOCK_BYTES // 4)
+
+
+def document_inputs(text: Any, expected: str) -> Iterator[Source]:
+    """The files and iterables of such a text.
 
     A string is refused, saying what was `expected`, as it could be a document or a file's name.
     """
-    size = blocks.BLOCK_BYTES // 4
     require(
         not isinstance(text, str), f"{expected}, not a str; for a file, give a Path or a Source"
     )
@@ -75,11 +83,7 @@ def documents_of(text: Any, expected: str, *, eager: bool = False) -> Iterator[D
         text = iter(text)  # Strings are documents here, even if they look like names of files.
     elif not (isinstance(text, Source) or is_file(text) or is_table(text)):
         iterate(text, expected)
-    for source in inputs(Source.of(text)):
-        if is_file(source.text):
-            yield from _record_documents(*open_records(source, eager=eager))
-        else:
-            yield from _item_documents(source, size)
+    return inputs(Source.of(text))
 
 
 def _record_documents(records: Records, batches: Iterable[Any]) -> Iterator[Documents]:
@@ -96,8 +100,12 @@ def _record_documents(records: Records, batches: Iterable[Any]) -> Iterator[Docu
 
 def file_blocks(source: Source, *, eager: bool = False) -> Iterator[Block]:
     """One file's text, with at least one line for each of its rows."""
-    records, batches = open_records(source, eager=eager)
-    if not isinstance(records, Lines) or source.ids:
+    yield from blocks_of_records(*open_records(source, eager=eager))
+
+
+def blocks_of_records(records: Records, batches: Iterable[Any]) -> Iterator[Block]:
+    """`file_blocks` for a file that is already open."""
+    if not isinstance(records, Lines) or records.source.ids:
         yield from map(Documents.block, _record_documents(records, batches))
         return
     for block in batches:  # Plain lines need no parsing.

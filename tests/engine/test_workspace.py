@@ -260,6 +260,13 @@ def test_too_long_a_line_is_refused_with_a_budget_for_the_longest():
         nk.NgramCounter(lines, 1, memory="400M")
 
 
+def test_overlap_on_a_cluster(client, tmp_path):
+    (path := tmp_path / "pool.txt").write_text("x a b c\nd e\n" * 1000)
+    alone = nk.overlap(["a b c d"], path, 2)
+    spread = nk.overlap(["a b c d"], path, 2, client=client, temp_dir=tmp_path)
+    assert spread.first.equals(alone.first) and spread.second.equals(alone.second)
+
+
 def test_records_and_shards_on_a_cluster(client, cli):
     there = ["--scheduler", client.scheduler.address, "--temp-dir", "."]
     frame = pd.DataFrame({"text": nk.example.DEV1.read_text().split("\n\n")})

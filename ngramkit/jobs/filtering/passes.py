@@ -182,7 +182,7 @@ class Passes:
             is_open = not isinstance(file, str | os.PathLike)
             start = file.tell() if is_open and is_regular(file) else None
             records, batches = open_records(source, added=self.batch_filter.added)
-            _require_fit(records, first_records.setdefault(output, records), output)
+            require_fit(records, first_records.setdefault(output, records), output)
             yield _Job(number, records, None)
             ranked = iter(ranks.get(number, []))
             for batch in batches:
@@ -203,7 +203,7 @@ def _written(results: Iterator[_Done], write: Callable[[Any], object]) -> Iterat
             yield done.summary
 
 
-def _require_fit(records: Records, first: Records, output: FilePath) -> None:
+def require_fit(records: Records, first: Records, output: FilePath) -> None:
     """Refuse an input that differs from the first with this output, or from the output's name."""
     name = records.source.format or ""
     require(name == first.source.format, "give inputs that are all in the same format")

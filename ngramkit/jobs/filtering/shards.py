@@ -10,6 +10,7 @@ import os
 import posixpath
 from collections import Counter
 from collections.abc import Sequence
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -208,7 +209,8 @@ def _output_names(inputs: list[str]) -> list[str]:
     require(len(set(inputs)) == len(inputs), "an input is named twice")
     names = [posixpath.basename(name) for name in inputs]
     if len(set(names)) < len(names):
-        shared = posixpath.commonprefix(inputs).rpartition("/")[0]
+        parts = zip(*(name.split("/")[:-1] for name in inputs), strict=False)
+        shared = "/".join(same[0] for same in takewhile(lambda each: len(set(each)) == 1, parts))
         names = [name[len(shared) :].lstrip("/").replace(":", "") for name in inputs]
     # Parquet compresses itself.
     return [

@@ -1,0 +1,1 @@
+"""Kernels for the jobs that are done with counts and models."""

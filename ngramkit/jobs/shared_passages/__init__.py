@@ -1,0 +1,1 @@
+"""The n-grams and passages that two texts share."""

@@ -1,0 +1,258 @@
+"""`overlap`: streaming one text past the index of another."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ngramkit.engine.jobs.suffix_automaton import note_matches
+from ngramkit.engine.workspace.workspace import Workspace
+from ngramkit.errors import NgramError, require, require_whole
+from ngramkit.jobs.filtering.passes import require_fit
+from ngramkit.jobs.shared_passages.index import Hits, Index, Shared
+from ngramkit.system.output import check_output
+from ngramkit.system.paths import FilePath, name_of
+from ngramkit.text.blocks import peek
+from ngramkit.text.documents import Documents
+from ngramkit.text.inputs import is_file
+from ngramkit.text.pipeline import document_inputs, documents_of
+from ngramkit.text.records.interface import Records
+from ngramkit.text.records.opening import open_records
+from ngramkit.text.source import Source, Text
+from ngramkit.text.tokenizers.tokenizer_names import Steps, TokenizerLike, given_tokenizer
+
+_EXPECTED = "give a list of documents"
+_FIELD = "overlap"  # The one that is added to the output's records.
+
+Place = tuple[str, int, Any]  # A document's source, row and id.
+
+
+class Overlap(NamedTuple):
+    """What `overlap` found. Each table has a row per document, in order.
+
+    A row has the document's `source`, `row` and `id`; its number of `tokens`, and the `share` of
+    them that are in an n-gram of the other text; the `passage` that is the `longest` in both, in
+    tokens; and where the other text has that: `other_source`, `other_row` and `other_id`.
+
+    Attributes:
+        first: The table for the first text.
+        second: That for the second, or None if its documents went to an `output`.
+
+    Examples:
+        >>> import ngramkit as nk
+        >>> nk.overlap(["a b c d"], ["x", "y a b c"], order=2).first.other_row.tolist()
+        [1]
+    """
+
+    first: pd.DataFrame
+    second: pd.DataFrame | None
+
+
+def overlap(
+    first: Text,
+    second: Text,
+    order: int = 13,
+    *,
+    tokenizer: TokenizerLike = "prose",
+    normalize: Steps = (),
+    whole_files: bool = False,
+    output: FilePath | None = None,
+    max_share: float = 1,
+    client: Any = None,
+    temp_dir: FilePath | None = None,
+) -> Overlap:
+    """Find what two texts share, as in plagiarism or in a test set that leaked into training data.
+
+    Args:
+        first: The documents to index, which are held in memory: strings or lists of tokens, or a
+            table, a `Path` or a `Source`, whose rows or lines are the documents.
+        second: The documents to stream past them, in any of those forms.
+        order: The fewest tokens in a row that count as shared.
+        tokenizer: As for `NgramCounter`. The default ignores case and punctuation.
+        normalize: Changes to both texts, as for `NgramCounter`.
+        whole_files: Whether each file is one document.
+        output: A file to which the second text's files are copied, with each document's share
+            added as `overlap`. Memory then does not grow with that text.
+        max_share: Leave documents with a larger share than this out of the `output`.
+        client: A Dask client, whose workers then do the matching.
+        temp_dir: With a `client`, a folder that all its workers can reach.
+
+    Returns:
+        An `Overlap`, with a table for each text.
+
+    Examples:
+        >>> import ngramkit as nk
+        >>> found = nk.overlap(["To be, or not to be."], ["Or not to stay?"], order=3)
+        >>> found.second[["share", "longest", "passage"]].values.tolist()
+        [[0.75, 3, 'or not to']]
+    """
+    require(output is not None or max_share == 1, "max_share needs an output to leave them out of")
+    comparison = Comparison(first, order, tokenizer, normalize, whole_files)
+    batches = comparison.stream(second, output, max_share, Workspace(None, temp_dir, client))
+    kept = [batch for batch in batches if output is None]
+    return Overlap(comparison.first_table(), comparison.table(kept) if output is None else None)
+
+
+class Compared(NamedTuple):
+    """A batch of documents of either side."""
+
+    source: str
+    first_row: int
+    ids: Sequence[Any] | None
+    shared: Shared
+
+    def place(self, document: int) -> Place:
+        own_id = None if self.ids is None else self.ids[document]
+        return self.source, self.first_row + document, own_id
+
+
+class _Job(NamedTuple):
+    input: int  # The input's number.
+    records: Records | None  # None if the batch is `Documents` already.
+    batch: Any
+
+
+class _Done(NamedTuple):
+    input: int
+    compared: Compared  # Its first row is not yet known.
+    hits: Hits
+    written: Any
+
+
+class Comparison:
+    """`stream` the second text once, and then ask for the `first_table`."""
+
+    def __init__(
+        self,
+        first: Text,
+        order: int,
+        tokenizer: TokenizerLike,
+        normalize: Steps,
+        whole_files: bool,
+    ) -> None:
+        require_whole("order", order, 1)
+        chosen = given_tokenizer(tokenizer, normalize)
+        assert chosen
+        self._whole_files = whole_files
+        self._places: list[Place] = []
+        self._files: list[Any] = []
+        self._index = Index(self._noting_places(first), chosen, int(order))
+        self._reached = self._index.nothing_reached()
+        # Of the second text's documents, by their numbers, only those that some passage is from.
+        self._other_places: dict[int, Place] = {}
+
+    def stream(
+        self, second: Text, output: FilePath | None, max_share: float, workspace: Workspace
+    ) -> Iterator[Compared]:
+        require(0 <= max_share <= 1, f"the share must be from 0 to 1, not {max_share}")
+        sources = list(document_inputs(second, _EXPECTED))
+        files = [source.text for source in sources]
+        if output is not None:
+            require(all(map(is_file, files)), "for an output, the second text must be files")
+            require(not self._whole_files, "whole files cannot be copied to an output")
+            check_output(output, [*files, *self._files])
+        first_job, jobs = peek(self._jobs(sources, output))
+        work = partial(_compare, self._index, None if output is None else max_share)
+        rows, total = [0] * len(sources), 0
+        with ExitStack() as stack:
+            if output is not None and first_job and first_job.records:
+                write = stack.enter_context(first_job.records.writer(output, files))
+            for done in self._index.tokenizer.map(work, jobs, workspace):
+                compared = done.compared._replace(first_row=rows[done.input])
+                states, lengths, documents = done.hits
+                is_record = note_matches(self._reached, states, lengths, total + documents)
+                for document in np.unique(documents[is_record]).tolist():
+                    self._other_places[total + document] = compared.place(document)
+                if done.written is not None:
+                    write(done.written)
+                rows[done.input] += len(compared.shared.tokens)
+                total += len(compared.shared.tokens)
+                yield compared
+
+    def table(self, batches: Sequence[Compared]) -> pd.DataFrame:
+        """The rows of some batches of the second text."""
+        no_documents = Shared(*np.empty((4, 0), np.int64))
+        columns = zip(no_documents, *(batch.shared for batch in batches), strict=True)
+        shared = Shared(*map(np.concatenate, columns))
+        places = [
+            batch.place(document) for batch in batches for document in range(len(batch.shared[0]))
+        ]
+        others = self._index.ends.searchsorted(shared.passage_ends)
+        return self._table(places, shared, others, self._places)
+
+    def first_table(self) -> pd.DataFrame:
+        shared, others = self._index.own_share(self._reached)
+        return self._table(self._places, shared, others, self._other_places)
+
+    def _table(self, places: list[Place], shared: Shared, others: Any, lookup: Any) -> pd.DataFrame:
+        sharing = np.flatnonzero(shared.longest)
+        other_places = _place_table([lookup[other] for other in others[sharing].tolist()])
+        table = _place_table(places).assign(
+            tokens=shared.tokens,
+            share=shared.shares,
+            longest=shared.longest,
+            passage=self._index.passages(shared),
+        )
+        return table.join(
+            other_places.set_axis(sharing).astype({"row": "Int64"}).add_prefix("other_")
+        )
+
+    def _noting_places(self, text: Text) -> Iterator[Documents]:
+        for source in document_inputs(text, _EXPECTED):
+            self._files += [source.text] if is_file(source.text) else []
+            for batch in self._documents(source):
+                ids = batch.ids or [None] * len(batch.texts)
+                self._places += [(batch.source, *each) for each in enumerate(ids, batch.first_row)]
+                yield batch
+
+    def _documents(self, source: Source) -> Iterable[Documents]:
+        batches = documents_of(source, _EXPECTED)
+        if not self._whole_files:
+            return batches
+        require(is_file(source.text), "whole_files needs files")
+        texts = (text for batch in batches for text in batch.texts)
+        whole = "\n".join(text if isinstance(text, str) else " ".join(text) for text in texts)
+        return [Documents([whole], source=name_of(source.text))]
+
+    def _jobs(self, sources: list[Source], output: FilePath | None) -> Iterator[_Job]:
+        first_records = None
+        for number, source in enumerate(sources):
+            if self._whole_files or not is_file(source.text):
+                yield from (_Job(number, None, batch) for batch in self._documents(source))
+                continue
+            records, batches = open_records(source, added=None if output is None else (_FIELD,))
+            if output is not None:
+                first_records = first_records or records
+                require_fit(records, first_records, output)
+                yield _Job(number, records, None)  # So that even an empty input has an output.
+            yield from (_Job(number, records, batch) for batch in batches)
+
+
+def _compare(index: Index, max_share: float | None, job: _Job) -> _Done:
+    """The work on one batch. With a `max_share`, its records are made ready to be written."""
+    if job.records is None or job.batch is None:
+        documents = job.batch or Documents([])
+        shared, hits = index.compare(documents.texts)
+        return _Done(job.input, Compared(documents.source, 0, documents.ids, shared), hits, None)
+    records, texts, ids, faults = job.records.parse(job.batch)
+    if faults:
+        raise NgramError(faults[0])
+    shared, hits = index.compare(texts)
+    written = None
+    if max_share is not None:
+        written = job.records.annotate(records, shared.shares <= max_share, {_FIELD: shared.shares})
+    return _Done(job.input, Compared(job.records.source.text, 0, ids, shared), hits, written)
+
+
+def _place_table(places: list[Place]) -> pd.DataFrame:
+    sources, rows, ids = zip(*places, strict=True) if places else ((), (), ())
+    return pd.DataFrame(
+        {
+            "source": pd.Series(sources, dtype="category"),
+            "row": np.array(rows, np.int64),
+            "id": pd.Series(ids, dtype=object),
+        }
+    )
