@@ -62,7 +62,7 @@ def collocations(
     gapped_counts = _gapped_counts(ngrams, counts) if order == 3 else counts
 
     def score(block: slice) -> tuple[Floats, Floats]:
-        rows, observed = ngrams[listed[block]], counts[listed[block]]
+        rows, observed = ngrams.take(listed[block], axis=0), counts[listed[block]]
         # A margin is keyed by which of the n-gram's words it keeps.
         margins: dict[tuple[int, ...], Floats] = {(0,) * order: np.full(len(rows), total)}
         for alone, words in zip(np.eye(order, dtype=int).tolist(), rows.T, strict=True):
@@ -85,7 +85,7 @@ def collocations(
     counts = counts[listed]
     merits = np.where(counts < expected, -abs(scores), scores)
     columns = {"count": counts.astype(np.int64), "expected": expected, "score": scores}
-    return _ranked(counter, ngrams[listed], columns, merits, top)
+    return _ranked(counter, ngrams.take(listed, axis=0), columns, merits, top)
 
 
 def keywords(
@@ -149,7 +149,7 @@ def keywords(
         "direction": np.array(["less", "same", "more"])[signs + 1],
         "log_ratio": np.log2(counts / size / (np.maximum(reference_counts, 0.5) / reference_size)),
     }
-    return _ranked(counter, ngrams[listed], columns, signs * scores, top)
+    return _ranked(counter, ngrams.take(listed, axis=0), columns, signs * scores, top)
 
 
 def _log_likelihood(margins: dict[tuple[int, ...], Floats], order: int) -> Floats:
@@ -217,5 +217,8 @@ def _ranked(
         require_whole("top", top, 1)
     ranking = np.argsort(-merits, kind="stable")[:top]
     spellings = pd.Index(counter.vocabulary.words)
-    words = {f"word{n}": spellings.take(ids) for n, ids in enumerate(ngrams[ranking].T, 1)}
-    return pd.DataFrame(words | {name: values[ranking] for name, values in columns.items()})
+    words = {
+        f"word{n}": spellings.take(ids) for n, ids in enumerate(ngrams.take(ranking, axis=0).T, 1)
+    }
+    figures = {name: values.take(ranking) for name, values in columns.items()}
+    return pd.DataFrame(words | figures, copy=False)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from functools import partial
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,19 +16,19 @@ from ngramkit.jobs.filtering.passes import require_fit
 from ngramkit.jobs.shared_passages.index import Hits, Index, Shared
 from ngramkit.system.output import check_output
 from ngramkit.system.paths import FilePath, name_of
-from ngramkit.text.blocks import peek
+from ngramkit.text.blocks import peek, without_marks
 from ngramkit.text.documents import Documents
+from ngramkit.text.file_blocks import check_text
 from ngramkit.text.inputs import is_file
 from ngramkit.text.pipeline import document_inputs, documents_of
 from ngramkit.text.records.interface import Records
+from ngramkit.text.records.lines import Lines
 from ngramkit.text.records.opening import open_records
-from ngramkit.text.source import Source, Text
+from ngramkit.text.source import Sentence, Source, Text
 from ngramkit.text.tokenizers.tokenizer_names import Steps, TokenizerLike, given_tokenizer
 
 _EXPECTED = "give a list of documents"
 _FIELD = "overlap"  # The one that is added to the output's records.
-
-Place = tuple[str, int, Any]  # A document's source, row and id.
 
 
 class Overlap(NamedTuple):
@@ -96,17 +97,24 @@ def overlap(
     return Overlap(comparison.first_table(), comparison.table(kept) if output is None else None)
 
 
-class Compared(NamedTuple):
-    """A batch of documents of either side."""
+class Places(NamedTuple):
+    """Where some consecutive documents are."""
 
     source: str
     first_row: int
+    size: int
     ids: Sequence[Any] | None
-    shared: Shared
 
-    def place(self, document: int) -> Place:
-        own_id = None if self.ids is None else self.ids[document]
-        return self.source, self.first_row + document, own_id
+    def of_one(self, index: int) -> Places:
+        ids = None if self.ids is None else [self.ids[index]]
+        return Places(self.source, self.first_row + index, 1, ids)
+
+
+class Compared(NamedTuple):
+    """A batch of the second text."""
+
+    places: Places
+    shared: Shared
 
 
 class _Job(NamedTuple):
@@ -117,7 +125,8 @@ class _Job(NamedTuple):
 
 class _Done(NamedTuple):
     input: int
-    compared: Compared  # Its first row is not yet known.
+    places: Places  # The first row is not yet known.
+    shared: Shared
     hits: Hits
     written: Any
 
@@ -137,12 +146,20 @@ class Comparison:
         chosen = given_tokenizer(tokenizer, normalize)
         assert chosen
         self._whole_files = whole_files
-        self._places: list[Place] = []
-        self._files: list[Any] = []
-        self._index = Index(self._noting_places(first), chosen, int(order))
+        sources = list(document_inputs(first, _EXPECTED))
+        self._files = [source.text for source in sources if is_file(source.text)]
+        places = []
+
+        def batches() -> Iterator[Sequence[Sentence]]:
+            for batch in chain.from_iterable(map(self._documents, sources)):
+                places.append(Places(batch.source, batch.first_row, len(batch.texts), batch.ids))
+                yield batch.texts
+
+        self._index = Index(batches(), chosen, int(order))
+        self._first_places = _place_table(places)
         self._reached = self._index.nothing_reached()
         # Of the second text's documents, by their numbers, only those that some passage is from.
-        self._other_places: dict[int, Place] = {}
+        self._other_places: dict[int, Places] = {}
 
     def stream(
         self, second: Text, output: FilePath | None, max_share: float, workspace: Workspace
@@ -161,52 +178,46 @@ class Comparison:
             if output is not None and first_job and first_job.records:
                 write = stack.enter_context(first_job.records.writer(output, files))
             for done in self._index.tokenizer.map(work, jobs, workspace):
-                compared = done.compared._replace(first_row=rows[done.input])
+                places = done.places._replace(first_row=rows[done.input])
                 states, lengths, documents = done.hits
                 is_record = note_matches(self._reached, states, lengths, total + documents)
                 for document in np.unique(documents[is_record]).tolist():
-                    self._other_places[total + document] = compared.place(document)
+                    self._other_places[total + document] = places.of_one(document)
                 if done.written is not None:
                     write(done.written)
-                rows[done.input] += len(compared.shared.tokens)
-                total += len(compared.shared.tokens)
-                yield compared
+                rows[done.input] += places.size
+                total += places.size
+                yield Compared(places, done.shared)
 
     def table(self, batches: Sequence[Compared]) -> pd.DataFrame:
         """The rows of some batches of the second text."""
         no_documents = Shared(*np.empty((4, 0), np.int64))
         columns = zip(no_documents, *(batch.shared for batch in batches), strict=True)
         shared = Shared(*map(np.concatenate, columns))
-        places = [
-            batch.place(document) for batch in batches for document in range(len(batch.shared[0]))
-        ]
-        others = self._index.ends.searchsorted(shared.passage_ends)
-        return self._table(places, shared, others, self._places)
+        others = self._index.ends.searchsorted(shared.passage_ends[shared.longest > 0])
+        own_places = _place_table([batch.places for batch in batches])
+        return self._table(own_places, shared, self._first_places.take(others))
 
     def first_table(self) -> pd.DataFrame:
         shared, others = self._index.own_share(self._reached)
-        return self._table(self._places, shared, others, self._other_places)
+        places = [self._other_places[other] for other in others[shared.longest > 0].tolist()]
+        return self._table(self._first_places, shared, _place_table(places))
 
-    def _table(self, places: list[Place], shared: Shared, others: Any, lookup: Any) -> pd.DataFrame:
-        sharing = np.flatnonzero(shared.longest)
-        other_places = _place_table([lookup[other] for other in others[sharing].tolist()])
-        table = _place_table(places).assign(
+    def _table(self, places: pd.DataFrame, shared: Shared, others: pd.DataFrame) -> pd.DataFrame:
+        """`others` has a place for each document that shares a passage."""
+        # Each document's row in `others`. With -1, `take` gives a missing value.
+        rows = np.where(shared.longest > 0, np.cumsum(shared.longest > 0) - 1, -1)
+        others = others.astype({"row": "Int64"}).add_prefix("other_")
+        passages = pd.array(self._index.passages(shared), "str")
+        return places.assign(
             tokens=shared.tokens,
             share=shared.shares,
             longest=shared.longest,
-            passage=self._index.passages(shared),
+            passage=passages.take(rows, allow_fill=True, fill_value=""),
+            other_source=others.other_source.array.take(rows, allow_fill=True),
+            other_row=others.other_row.array.take(rows, allow_fill=True),
+            other_id=pd.Series(np.append(others.other_id, None)[rows], dtype=object),
         )
-        return table.join(
-            other_places.set_axis(sharing).astype({"row": "Int64"}).add_prefix("other_")
-        )
-
-    def _noting_places(self, text: Text) -> Iterator[Documents]:
-        for source in document_inputs(text, _EXPECTED):
-            self._files += [source.text] if is_file(source.text) else []
-            for batch in self._documents(source):
-                ids = batch.ids or [None] * len(batch.texts)
-                self._places += [(batch.source, *each) for each in enumerate(ids, batch.first_row)]
-                yield batch
 
     def _documents(self, source: Source) -> Iterable[Documents]:
         batches = documents_of(source, _EXPECTED)
@@ -233,26 +244,36 @@ class Comparison:
 
 def _compare(index: Index, max_share: float | None, job: _Job) -> _Done:
     """The work on one batch. With a `max_share`, its records are made ready to be written."""
-    if job.records is None or job.batch is None:
-        documents = job.batch or Documents([])
+    records, batch, written = job.records, job.batch, None
+    if records is None or batch is None:
+        documents = batch or Documents([])
+        name, ids = documents.source, documents.ids
         shared, hits = index.compare(documents.texts)
-        return _Done(job.input, Compared(documents.source, 0, documents.ids, shared), hits, None)
-    records, texts, ids, faults = job.records.parse(job.batch)
-    if faults:
-        raise NgramError(faults[0])
-    shared, hits = index.compare(texts)
-    written = None
-    if max_share is not None:
-        written = job.records.annotate(records, shared.shares <= max_share, {_FIELD: shared.shares})
-    return _Done(job.input, Compared(job.records.source.text, 0, ids, shared), hits, written)
+    elif isinstance(records, Lines) and not records.source.ids and max_share is None:
+        check_text(batch, records.source.codec)  # Plain lines need no parsing.
+        name, ids, lines = records.source.text, None, batch._replace(data=without_marks(batch.data))
+        shared, hits = index.compare_tokens(index.tokenizer.by_line(lines).tokens())
+    else:
+        name, (parsed, texts, ids, faults) = records.source.text, records.parse(batch)
+        if faults:
+            raise NgramError(faults[0])
+        shared, hits = index.compare(texts)
+        if max_share is not None:
+            written = records.annotate(parsed, shared.shares <= max_share, {_FIELD: shared.shares})
+    return _Done(job.input, Places(name, 0, len(shared.tokens), ids), shared, hits, written)
 
 
-def _place_table(places: list[Place]) -> pd.DataFrame:
-    sources, rows, ids = zip(*places, strict=True) if places else ((), (), ())
-    return pd.DataFrame(
-        {
-            "source": pd.Series(sources, dtype="category"),
-            "row": np.array(rows, np.int64),
-            "id": pd.Series(ids, dtype=object),
-        }
-    )
+def _place_table(parts: Sequence[Places]) -> pd.DataFrame:
+    sizes = np.array([part.size for part in parts], np.int64)
+    # A document's row is its index in this table, shifted by the same amount throughout its part.
+    shifts = np.array([part.first_row for part in parts], np.int64) - (sizes.cumsum() - sizes)
+    ids = np.empty(sizes.sum(), object)  # All None.
+    for part, end in zip(parts, sizes.cumsum().tolist(), strict=True):
+        if part.ids is not None:
+            ids[end - part.size : end] = np.fromiter(part.ids, object)
+    columns = {
+        "source": pd.Categorical([part.source for part in parts]).repeat(sizes),
+        "row": np.arange(sizes.sum()) + shifts.repeat(sizes),
+        "id": pd.Series(ids, dtype=object, copy=False),
+    }
+    return pd.DataFrame(columns, copy=False)

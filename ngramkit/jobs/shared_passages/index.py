@@ -10,8 +10,8 @@ from ngramkit.engine.array_types import Floats, Ids, Integers
 from ngramkit.engine.jobs import suffix_automaton
 from ngramkit.engine.jobs.suffix_automaton import MAX_TOKENS, SEPARATOR, Reached, coverage
 from ngramkit.engine.lexing.lexicon import GrowingLexicon, look_up
+from ngramkit.engine.lexing.token_edges import Tokens
 from ngramkit.errors import require, warn
-from ngramkit.text.documents import Documents
 from ngramkit.text.source import Sentence
 from ngramkit.text.tokenizers.tokenizer import Tokenizer
 
@@ -40,13 +40,15 @@ class Hits(NamedTuple):
 class Index:
     """Documents as one array of ids, each followed by a SEPARATOR. Workers only read it."""
 
-    def __init__(self, batches: Iterable[Documents], tokenizer: Tokenizer, order: int) -> None:
+    def __init__(
+        self, batches: Iterable[Sequence[Sentence]], tokenizer: Tokenizer, order: int
+    ) -> None:
         self.tokenizer, self.order = tokenizer, order
         self._words = GrowingLexicon(b"")
         parts, lengths = [np.empty(0, np.int32)], [np.empty(0, np.int64)]
         size = 0
-        for batch in batches:
-            text, edges, ends = tokenizer.pack(batch.texts).tokens()
+        for texts in batches:
+            text, edges, ends = tokenizer.pack(texts).tokens()
             parts.append(np.insert(self._words.number(text, edges), ends, SEPARATOR))
             lengths.append(np.diff(ends, prepend=0))
             size += len(parts[-1])
@@ -63,13 +65,17 @@ class Index:
 
     def compare(self, texts: Sequence[Sentence]) -> tuple[Shared, Hits]:
         text, edges, ends = self.tokenizer.pack(texts).tokens()
-        ends = ends[: len(texts)]  # Even no texts make a line.
+        return self.compare_tokens(Tokens(text, edges, ends[: len(texts)]))  # No texts make a line.
+
+    def compare_tokens(self, tokens: Tokens) -> tuple[Shared, Hits]:
+        """`compare` for documents that have been tokenized, each into one line."""
+        text, edges, ends = tokens
         ids = look_up(self._words.lexicon, text, edges)
         lengths, states = suffix_automaton.matches(self.automaton, ids, ends, self.order)
         covered, longest, last_tokens = coverage(lengths, ends, self.order)
         passage_ends = np.zeros(len(ends), np.int64)
         passage_ends[longest > 0] = self.automaton.first_ends[states[last_tokens[longest > 0]]]
-        places = np.flatnonzero(lengths)
+        places = np.flatnonzero(lengths > 0)
         hits = Hits(states[places], lengths[places], ends.searchsorted(places, side="right"))
         return Shared(np.diff(ends, prepend=0), covered, longest, passage_ends), hits
 
@@ -87,12 +93,12 @@ class Index:
         return shared, reached.documents[prefixes[last_tokens]]
 
     def passages(self, shared: Shared) -> list[str]:
-        """Each document's longest shared passage, as tokenized."""
-        passages = [""] * len(shared.longest)
+        """The longest shared passage, as tokenized, of each document that has one."""
+        passages = []
         for document in np.flatnonzero(shared.longest).tolist():
             end = shared.passage_ends[document]
             ids = self.ids[end - shared.longest[document] : end].tolist()
-            passages[document] = self.tokenizer.join([self._spellings[word] for word in ids])
+            passages.append(self.tokenizer.join([self._spellings[word] for word in ids]))
         return passages
 
     @cached_property
