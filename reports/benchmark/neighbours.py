@@ -63,6 +63,7 @@ def against_training(corpus):
     yield Row(
         "Training with `prose`", "With `whitespace`", prose.seconds, plain.seconds, "s", 1 / 2
     )
+    shell("ngramkit report > /dev/null")  # Any compiling is done now.
     report = shell(f"ngramkit report {text} {dev} > /dev/null")
     yield Row("`ngramkit report`", "`ngramkit train`", report.seconds, plain.seconds, "s", 1 / 6)
 

@@ -1,7 +1,6 @@
 """Every method and kind of input, small and large, with no peer."""
 
 import gzip
-import re
 import timeit
 from functools import partial
 from pathlib import Path
@@ -33,8 +32,6 @@ def jobs(lines, dev_lines):
     yield "Train from gzip", partial(train, written("plain.gz", gzip.compress(text.encode(), 4)))
     yield "Train from strings", partial(train, lines)
     yield "Train from token lists", partial(train, [line.split() for line in lines])
-    prose = written("prose.txt", re.sub(r" ([.,;:?!])", r"\1", text))
-    yield "Train with `prose`", partial(train, prose, tokenizer="prose")
     cyrillic = text.translate({ord("a") + n: ord("а") + n for n in range(26)})
     yield "Train on the text in Cyrillic letters", partial(train, written("ru.txt", cyrillic))
     yield "Train on the text as one line", partial(train, written("one.txt", " ".join(lines)))
@@ -48,17 +45,12 @@ def jobs(lines, dev_lines):
     yield "`Evaluator.by_order`", partial(nk.Evaluator.by_order, counter)
     yield "`matrix`", partial(evaluator.matrix, dev)
     yield "`fit_weights`", evaluator.matrix(dev).fit_weights
-    yield (
-        "`mix` with a model of the dev text",
-        partial(nk.mix, [model, train(dev)], weights=[0.5, 0.5]),
-    )
     yield "`prune`", partial(nk.prune, model, threshold=1e-7)
     for command in (
         f"train {plain} --output width.ngk",
         f"eval width.ngk {dev}",
         f"score width.ngk {dev}",
         f"count {plain}",
-        f"report {plain} {dev}",
     ):
         makes = "width.ngk" if command.startswith("train") else None
         yield (

@@ -216,7 +216,7 @@ class Comparison:
             passage=passages.take(rows, allow_fill=True, fill_value=""),
             other_source=others.other_source.array.take(rows, allow_fill=True),
             other_row=others.other_row.array.take(rows, allow_fill=True),
-            other_id=pd.Series(np.append(others.other_id, None)[rows], dtype=object),
+            other_id=pd.Series(np.append(others.other_id.to_numpy(), [None])[rows], dtype=object),
         )
 
     def _documents(self, source: Source) -> Iterable[Documents]:
