@@ -1,4 +1,4 @@
-"""Writes reference.md from the docstrings: python docs/make_reference.py"""
+"""Writes reference.md from the docstrings, with the neural extra installed: python docs/make_reference.py"""
 
 import inspect
 import pkgutil
@@ -49,6 +49,7 @@ SECTIONS = {
             "UniformInterpolation": "",
             "MLE": "",
             "StupidBackoff": "",
+            "MaximumEntropy": "",
             "Smoothing": "keep estimate",
             "Interpolated": "",
             "BackedOff": "",
@@ -77,7 +78,7 @@ SECTIONS = {
             f"ngramkit.study.{name}": ""
             for name in (
                 *("likelihoods", "correlation", "compare_methods", "em_progress"),
-                *("distinct_ngrams", "good_turing_fit", "context_gains", "samples"),
+                *("distinct_ngrams", "good_turing_fit", "context_gains", "samples", "compare_models"),
             )
         },
         "ngramkit.report.write_report": "",
@@ -92,6 +93,13 @@ SECTIONS = {
         "ngramkit.tuning.CacheModel": "",
         "ngramkit.tuning.WordClasses": "at groups",
         "ngramkit.tuning.count_skipgrams": "",
+    },
+    "Networks": {
+        "ngramkit.neural.LogBilinear": "word_vectors",
+        "ngramkit.neural.Recurrent": "",
+        "ngramkit.neural.Pretrained": "",
+        "ngramkit.neural.tokenizer_of": "",
+        "ngramkit.neural.logits_processor": "",
     },
     "Jobs": {
         "ngramkit.filter_documents": "",

@@ -15,8 +15,8 @@ lazy from ngramkit.jobs.search import QueryLikelihood, Similarity
 lazy from ngramkit.jobs.shared_passages.comparison import overlap
 lazy from ngramkit.jobs.syntactic_ngrams import count_syntactic, syntactic_ngrams
 lazy from ngramkit.jobs.tagging.tagger import Tagger
-lazy from ngramkit.jobs.vectors.factorisation import word_vectors
-lazy from ngramkit.jobs.vectors.word_vectors import WordVectors
+lazy from ngramkit.jobs.count_vectors import word_vectors
+lazy from ngramkit.models.word_vectors import WordVectors
 lazy from ngramkit.loading import load
 lazy from ngramkit.models.histories import Histories, TokenScores
 lazy from ngramkit.models.language_model import LanguageModel

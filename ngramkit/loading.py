@@ -26,6 +26,7 @@ from ngramkit.text.tokenizers.tokenizer_names import (
     given_tokenizer,
 )
 from ngramkit.tuning import CacheModel, GatedMixture, ViewModel
+lazy from ngramkit import neural
 
 # A token that starts as those of the character, SentencePiece and WordPiece tokenizers can.
 _SUBWORD_TOKEN = re.compile(f"(^|\0)({SPACE}|##[a-z])".encode())
@@ -131,6 +132,12 @@ def _restore(contents: Contents, tokenizer: Tokenizer) -> LanguageModel:
         case "gated":
             parts = [_restore(part, tokenizer) for part in contents.parts()]
             return GatedMixture.from_parts(contents, parts)
+        case "log-bilinear":
+            return neural.LogBilinear.from_contents(contents, tokenizer)
+        case "recurrent":
+            return neural.Recurrent.from_contents(contents, tokenizer)
+        case "pretrained":
+            return neural.Pretrained.from_contents(contents, tokenizer)
         case "counter":
             raise NgramError("it holds counts; make a model of them with train --counts")
         case "tagger":

@@ -1,5 +1,7 @@
 """The tables behind the report. `plots` draws them."""
 
+import pickle
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -10,14 +12,17 @@ from ngramkit.counts.counter import NgramCounter
 from ngramkit.errors import require
 from ngramkit.evaluation.perplexity import bootstrap
 from ngramkit.evaluation.probability_matrix import Evaluator, ProbabilityMatrix
+from ngramkit.models.language_model import LanguageModel
+from ngramkit.system import progress
 from ngramkit.models.ngram_model import NgramModel
 from ngramkit.smoothing.good_turing import ZipfLine
 from ngramkit.smoothing.method_names import METHODS
-from ngramkit.text.pipeline import Tokenized, tokenized_blocks
+from ngramkit.text.pipeline import Buffered, Tokenized, tokenized_blocks
 from ngramkit.text.source import Text
 
 UNIFORM_WEIGHTS = (0.01, 0.1, 0.5, 0.9)
-SMOOTHED = [name for name in METHODS if name not in ("mle", "stupid-backoff")]
+# Maximum entropy would take longer than all the others together.
+SMOOTHED = [name for name in METHODS if name not in ("mle", "stupid-backoff", "maximum-entropy")]
 
 
 def likelihoods(matrix: ProbabilityMatrix, uniform_weight: float = 0.1) -> pd.DataFrame:
@@ -80,7 +85,8 @@ def compare_methods(
     Args:
         counter: The `NgramCounter` of the training text.
         texts: The texts to evaluate on, by name.
-        methods: Names of smoothing methods. By default, all but `mle` and `stupid-backoff`.
+        methods: Names of smoothing methods. By default, all but `mle`, `stupid-backoff` and
+            `maximum-entropy`.
 
     Returns:
         A DataFrame with the columns `text`, `method`, `order`, `perplexity` and
@@ -252,3 +258,46 @@ def samples(counter: NgramCounter, count: int = 3, seed: int = 0) -> pd.DataFram
         others = [line for line in drawn if line and line not in preferred]
         rows += [(order, sentence) for sentence in (preferred + others)[:count]]
     return pd.DataFrame(rows, columns=["order", "sentence"])
+
+
+def compare_models(models: Mapping[str, LanguageModel], text: Text) -> pd.DataFrame:
+    """Measure models of any kind on one text, in units that do not depend on their tokenizers.
+
+    Args:
+        models: The models, by name.
+        text: The text, which each model tokenizes in its own way.
+
+    Returns:
+        A DataFrame with a row per `model`: its `tokenizer`, `oov_rate`, `bits_per_character`, size
+        in `megabytes`, and speed in `characters_per_second`.
+
+    Examples:
+        >>> import ngramkit as nk
+        >>> model = nk.NgramModel(nk.NgramCounter(["a b", "a c", "b c"], order=2), "laplace")
+        >>> nk.study.compare_models({"add-one": model}, ["a b"]).bits_per_character.round(2).tolist()
+        [1.26]
+    """
+    buffered = text if isinstance(text, Buffered) else Buffered.of(text, "utf-8")
+    characters = sum(block.count_characters() for blocks in buffered for block in blocks)
+    rows = []
+    with progress.task("Comparing models", len(models)) as advance:
+        for name, model in models.items():
+            model.evaluate([["a"]])  # Loading kernels is no part of its speed.
+            start = time.perf_counter()
+            result = model.evaluate(buffered, detail=False)
+            speed = characters / (time.perf_counter() - start)
+            fit = result.oov_rate, result.bits_per_character or np.nan
+            rows.append((name, model.tokenizer.name, *fit, _bytes_of(model) / 1e6, speed))
+            advance(1)
+    figures = ["oov_rate", "bits_per_character", "megabytes", "characters_per_second"]
+    return pd.DataFrame(rows, columns=["model", "tokenizer", *figures])
+
+
+def _bytes_of(model: LanguageModel) -> float:
+    """The size of its pickle, which is nearly all arrays. NaN if it has none."""
+    arrays: list[pickle.PickleBuffer] = []
+    try:
+        rest = pickle.dumps(model, buffer_callback=arrays.append)
+    except pickle.PicklingError, AttributeError, TypeError:
+        return np.nan
+    return len(rest) + sum(array.raw().nbytes for array in arrays)

@@ -87,6 +87,22 @@ def tagging(treebank):
 
 
 @main.command()
+@click.argument("treebank")
+def authorship(treebank):
+    """Austen or Melville, from tags alone, by a tagger that is fitted on this CoNLL-U file."""
+    tagger, train, test = nk.Tagger().fit(treebank), [], []
+    for author, path in ("Austen", nk.example.DEV1), ("Melville", nk.example.DEV2):
+        texts = [" ".join(each.split()) for each in path.read_text().split("\n\n")]
+        pairs = [(text, author) for text in texts if len(text.split()) >= 20]
+        train += pairs[: len(pairs) * 4 // 5]
+        test += pairs[len(pairs) * 4 // 5 :]
+    classifier = nk.NgramClassifier(order=3, tokenizer=tagger.tags).fit(*zip(*train, strict=True))
+    commonest = np.mean([author == "Melville" for _, author in test])
+    accuracy = classifier.score(*zip(*test, strict=True))
+    print(f"{accuracy:.1%} of {len(test)} paragraphs, of which {commonest:.1%} are Melville's")
+
+
+@main.command()
 @click.argument("text", type=Path)
 def collocations(text):
     """From a file with a sentence per line to all its n-grams, ranked by G²."""

@@ -44,6 +44,8 @@ def test_a_notebook_runs_and_was_saved_with_its_outputs(path, tmp_path):
     def outputs(notebook):
         return [bool(cell.get("outputs")) for cell in notebook.cells]
 
+    if "gpt-2" in path.name:
+        pytest.importorskip("torch")
     saved = nbformat.read(path, 4)
     fresh = NotebookClient(nbformat.read(path, 4), resources={"metadata": {"path": tmp_path}})
     assert outputs(fresh.execute()) == outputs(saved) and any(outputs(saved))

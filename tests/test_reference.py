@@ -2,6 +2,7 @@
 
 import doctest
 import inspect
+from importlib.util import find_spec
 
 import make_reference
 import matplotlib.pyplot
@@ -11,13 +12,22 @@ from make_reference import SECTIONS, entries, is_callable, sections, signature
 import ngramkit as nk
 import ngramkit.report
 
-PUBLIC = {name: value for names in SECTIONS.values() for name, value in entries(names)}
+HAS_NEURAL = bool(find_spec("torch"))
+PUBLIC = {
+    name: value
+    for title, names in SECTIONS.items()
+    if HAS_NEURAL or title != "Networks"
+    for name, value in entries(names)
+}
 # Users get these from ngramkit, so their docstrings list attributes and not parameters.
 RESULTS = "OrderCounts", "Vocabulary", "Decoder", "Evaluation", "ProbabilityMatrix", "Histories"
 RESULTS += "Ngrams", "OrderSummary", "Overlap"
 
 
-@pytest.mark.parametrize("name", PUBLIC)
+@pytest.mark.parametrize(
+    "name",
+    [pytest.param(name, marks=[pytest.mark.downloads] * ("neural" in name)) for name in PUBLIC],
+)
 def test_a_public_name_is_explained(name, tmp_path, monkeypatch):
     value = PUBLIC[name]
     found = {section.kind.value: section.value for section in sections(value)}
@@ -47,6 +57,7 @@ def test_no_public_name_is_left_out():
     assert {value for value in exported if not inspect.ismodule(value)} <= set(PUBLIC.values())
 
 
+@pytest.mark.skipif(not HAS_NEURAL, reason="the page covers the neural extra too")
 def test_the_reference_page_is_current():
     current = make_reference.PAGE.read_text(encoding="utf-8") == make_reference.page()
     assert current, "run: python docs/make_reference.py"

@@ -54,8 +54,10 @@ class Command(click.Command):
                     elif isinstance(parameter.type, _Input):
                         inputs.append(file_named(name))
         outputs = list(filter(None, map(ctx.params.get, ["table", "output"]))) or [STANDARD_OUTPUT]
+        models = filter(None, [ctx.params.get("tokenizer"), *ctx.params.get("with_models", ())])
+        all_inputs = [*inputs, *models]
         for output in outputs:
-            check_output(output, [*inputs, *filter(None, [ctx.params.get("tokenizer")])])
+            check_output(output, all_inputs)
         for beside in output + ".model", output + ".tokenizer.json":  # Where subwords would go.
             if os.path.exists(beside):
                 check_output(beside, inputs)

@@ -8,7 +8,7 @@ import ngramkit as nk
 from ngramkit.cli import options, tables, terminal, texts
 from ngramkit.cli.command import FILE, TEXT, command, file_named, together
 from ngramkit.errors import require
-lazy from ngramkit.jobs.vectors.word_vectors import require_vector_name
+lazy from ngramkit.models.word_vectors import require_vector_name
 
 _listing = together(
     click.option("--top", default=50, type=options.COUNT, help="How many to list; 0 is all."),

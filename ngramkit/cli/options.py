@@ -6,6 +6,7 @@ import gc
 import inspect
 import json
 import logging
+import os
 import re
 import traceback
 from collections.abc import Callable, Iterable, Iterator
@@ -20,7 +21,8 @@ import ngramkit as nk
 from ngramkit.cli import texts
 from ngramkit.cli.command import FILE, file_named, together
 from ngramkit.errors import NgramError, require
-from ngramkit.system.format_names import Format, format_of, model_format
+from ngramkit.system.format_names import MODEL_FORMATS, Format, format_of, model_format, stem_of
+lazy from ngramkit import neural
 lazy from ngramkit.models.language_model import LanguageModel
 lazy from ngramkit.system.extras import optional
 lazy from ngramkit.text.tokenizers.prose import Prose
@@ -187,6 +189,27 @@ def take_models(names: Iterable[str], options: dict[str, Any]) -> list[LanguageM
     return [
         nk.load(file_named(name), tokenizer=tokenizer, unk=unk, encoding=encoding) for name in names
     ]
+
+
+def with_models(purpose: str) -> Callable[[Any], Any]:
+    return click.option(
+        "--with",
+        "with_models",
+        multiple=True,
+        metavar="MODEL",
+        help=f"{purpose}: a file, or a Hugging Face model's name or folder. May be repeated.",
+    )
+
+
+def named_models(names: Iterable[str]) -> dict[str, LanguageModel]:
+    """The models that --with names, each under a name that says nothing of where it is kept."""
+    models: dict[str, LanguageModel] = {}
+    for name in names:
+        is_file = os.path.isfile(name) or format_of(name) in MODEL_FORMATS
+        label = stem_of(name) if is_file else os.path.basename(os.path.abspath(name))
+        require(label not in models, f"two models are called {label}; rename one")
+        models[label] = nk.load(file_named(name)) if is_file else neural.Pretrained(name)
+    return models
 
 
 def take_unk(options: dict[str, Any]) -> None:

@@ -24,6 +24,7 @@ lazy from ngramkit.report.texts import label_of, labelled
     help="What to call each text, in order. May be repeated.  [default: its file's name]",
 )
 @click.option("--seed", default=0, help="For the generated sentences and the worked example.")
+@options.with_models("Compare this model with the counted ones")
 @options.counting
 def report(names: tuple[str, ...], folder: str, labels: tuple[str, ...], **choices: Any) -> None:
     """Fit, evaluate, generate and plot, as one page.
@@ -46,6 +47,7 @@ def report(names: tuple[str, ...], folder: str, labels: tuple[str, ...], **choic
     options.take_unk(choices)
     if choices["order"] is None:
         del choices["order"]
+    choices["with_models"] = options.named_models(choices["with_models"])
     sources = list(map(texts.source, names))
     named = labelled([*labels, *map(label_of, sources[len(labels) :])], sources)
     page = write_report(

@@ -1,10 +1,13 @@
 """Commands that count a text."""
 
+import inspect
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 import ngramkit as nk
+lazy from ngramkit import neural as networks
 from ngramkit.cli import options, terminal, texts
 from ngramkit.cli.command import FILES, TEXT, command, each_file, file_named, together
 from ngramkit.errors import require, warn
@@ -35,7 +38,7 @@ sources = together(
 @command()
 @options.output
 @click.option("--smoothing", default="kneser-ney", metavar="NAME", help="See the list above.")
-@click.option("--param", metavar="NAME=VALUE", multiple=True, help="A parameter of the smoothing.")
+@click.option("--param", metavar="NAME=VALUE", multiple=True, help="A parameter of the method.")
 @click.option("--dev", type=TEXT, help="Fit the smoothing's parameters on this text.")
 @click.option("--prune", metavar="N...", help="For each order, drop n-grams seen at most N times.")
 @click.option(
@@ -43,6 +46,12 @@ sources = together(
 )
 @click.option("--pack", is_flag=True, help="Save it packed, which is smaller and scores faster.")
 @options.bits
+@click.option(
+    "--neural",
+    type=click.Choice(["log-bilinear", "recurrent"], case_sensitive=False),
+    help="Train a network instead. It needs the neural extra.",
+)
+@click.option("--device", help="With --neural: where it runs, such as cuda.  [default: cpu]")
 @sources
 @options.counting
 def train(
@@ -53,6 +62,8 @@ def train(
     prune: str | None,
     pack: bool,
     bits: str | None,
+    neural: str | None,
+    device: str | None,
     **counting: Any,
 ) -> None:
     """Fit a model on texts.
@@ -67,8 +78,14 @@ def train(
       good-turing      (none)
       laplace          k=1
       uniform-interpolation   weight=0.1
+      maximum-entropy  variances=2.5, or one for each order (slow)
       stupid-backoff   factor=0.4 (scores, not probabilities)
       mle              (no smoothing)
+
+    \b
+    Networks take dimensions, dropout, epochs, learning_rate and seed, and stop early by --dev:
+      log-bilinear     --order is one more than the words that it looks back at
+      recurrent        layers=1
 
     \b
     Examples:
@@ -79,7 +96,12 @@ def train(
     """
     require(all("=" in pair for pair in param), "write --param as NAME=VALUE, such as k=0.5")
     pairs = (pair.split("=", 1) for pair in param)
-    method = choose_smoothing(smoothing, **{name: options.numbers(value) for name, value in pairs})
+    parameters = {name: options.numbers(value) for name, value in pairs}
+    if neural:
+        _train_network(neural, parameters, dev, device or "cpu", output, counting)
+        return
+    require(not device, "--device needs --neural")
+    method = choose_smoothing(smoothing, **parameters)
     thresholds = options.number_list(prune) if prune else []
     widths = options.take_bits(bits, output) if pack or bits else None
     if model_format(output) is not Format.NGK and counting["order"] != 1 and not counting["counts"]:
@@ -94,8 +116,9 @@ def train(
 @click.option("--dev", required=True, type=TEXT, help="The text to fit the weights on.")
 @options.output
 @click.option("--cache", is_flag=True, help="Also favour the words of the preceding sentences.")
+@options.with_models("Mix this model in too")
 @options.reading
-def tune(names: tuple[str, ...], dev: str, output: str, **tuning: Any) -> None:
+def tune(names: tuple[str, ...], dev: str, output: str, with_models: tuple[str, ...], **tuning: Any) -> None:
     """Fit the best model that counts can give: Kneser-Ney, skips and word classes, mixed.
 
     \b
@@ -106,10 +129,11 @@ def tune(names: tuple[str, ...], dev: str, output: str, **tuning: Any) -> None:
     if dev in names:
         warn("the dev text is also a training text, so the weights will trust the counts too much")
     require(model_format(output) is Format.NGK, "ARPA cannot hold a tuned model; save it as .ngk")
-    tokenizer = options.take_tokenizer(tuning, "whitespace")
+    if tokenizer := options.take_tokenizer(tuning):
+        tuning["tokenizer"] = tokenizer
     options.take_unk(tuning)
     text, held_out = map(texts.source, names), texts.source(dev)
-    recipe.tune(list(text), dev=held_out, tokenizer=tokenizer, **tuning).save(output)
+    recipe.tune(list(text), dev=held_out, with_models=options.named_models(with_models), **tuning).save(output)
 
 
 @command()
@@ -208,3 +232,35 @@ def _count_paths(counting: dict[str, Any]) -> NgramCounter:
     text, order = list(map(texts.source, counting["names"])), counting["order"]
     counter = nk.count_syntactic(text, 3 if order is None else order, lowercase=lowercase)
     return counter.restricted(**{name: counting[name] for name in limits})
+
+
+def _train_network(
+    kind: str,
+    parameters: dict[str, Any],
+    dev: str | None,
+    device: str,
+    output: str,
+    reading: dict[str, Any],
+) -> None:
+    context = click.get_current_context()
+    for_counts = "smoothing prune pack bits counts encoding_counts memory temp_dir scheduler".split()
+    for name in for_counts + ["order"] * (kind == "recurrent"):
+        is_default = context.get_parameter_source(name) is ParameterSource.DEFAULT
+        require(is_default, f"--{name.replace('_', '-')} is not for --neural {kind}")
+        reading.pop(name, None)
+    require(model_format(output) is Format.NGK, "ARPA cannot hold a network; save it as .ngk")
+    if not reading["names"]:
+        raise click.UsageError("name a TEXT, or - for standard input", context)
+    known = ["dimensions", "dropout", "epochs", "learning_rate", "seed"]
+    known += ["layers"] * (kind == "recurrent")
+    for name, value in parameters.items():
+        require(name in known, f"{kind} has no parameter {name!r}; it has {known}")
+        require(not isinstance(value, list), f"{name} is a single number")
+    if (order := reading.pop("order", None)) is not None:
+        parameters["order"] = order
+    text = list(map(texts.source, reading.pop("names")))
+    tokenizer = options.take_tokenizer(reading, "whitespace")
+    options.take_unk(reading)
+    network = networks.Recurrent if kind == "recurrent" else networks.LogBilinear
+    held_out = texts.source(dev) if dev else None
+    network(text, dev=held_out, device=device, tokenizer=tokenizer, **reading, **parameters).save(output)

@@ -59,8 +59,8 @@ class NgramModel(LanguageModel):
             vocabulary.
         smoothing: A method from `ngramkit.smoothing`, such as `Laplace(0.1)`, or the name of one:
             `"kneser-ney"`, `"absolute"`, `"witten-bell"`, `"jelinek-mercer"`, `"katz"`,
-            `"good-turing"`, `"laplace"`, `"uniform-interpolation"`, `"mle"` or
-            `"stupid-backoff"`.
+            `"good-turing"`, `"laplace"`, `"uniform-interpolation"`, `"mle"`,
+            `"stupid-backoff"` or `"maximum-entropy"`.
         order: The length of the longest n-grams. By default, and at most, the counter's order.
         dev: A held-out text on which to fit the smoothing method's parameters.
         prune: A count threshold per order, from unigrams up, as in KenLM's `lmplz`. N-grams seen
@@ -108,7 +108,7 @@ class NgramModel(LanguageModel):
             streams = (counter.vocabulary.encode(block).stream for block in blocks)
             trie = counter.counts.trie.truncated(order)
             levels = levels_for(counter, order, method)
-            method = method.tuned(HeldOut.of(trie, levels, counter.vocabulary, streams))
+            method = method.tuned(HeldOut.of(trie, levels, counter.vocabulary, streams, workspace))
         tables, recursion = fit_tables(counter, order, method, keep)
         # Characters and subwords are so few that the low orders have no rare n-grams to estimate
         # discounts from. Fallback values are expected then, and need no warning.
@@ -139,7 +139,7 @@ class NgramModel(LanguageModel):
         """The models of orders 1 and up. Most methods' are the highest one's lower orders."""
         method, highest = choose_smoothing(smoothing), NgramModel(counter, smoothing)
         for order in range(1, counter.order):
-            if method.continuation_counts:  # Its top order alone has raw counts.
+            if method.continuation_counts or method.orders_interact:
                 yield NgramModel(counter, method, order=order)
                 continue
             settings = dict(highest.settings)

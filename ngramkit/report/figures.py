@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -56,6 +57,29 @@ def draw_figures(findings: Findings) -> Iterator[tuple[str, bytes]]:
     plots.distinct_ngrams(findings.counter, ax=left)
     plots.good_turing_fit(findings.counter, ax=right)
     yield "ngrams", _png(figure)
+
+    if (compared := findings.tables.get("compared-models")) is not None:
+        yield "compared-models", _png(_model_bars(compared))
+
+
+def _model_bars(table: pd.DataFrame) -> Figure:
+    """A panel for each of fit, size and speed, with a bar for each model."""
+    figure = Figure((_WIDTH_INCHES, 1.2 + 0.35 * len(table)), layout="constrained")
+    panels = {
+        "bits_per_character": "Bits per character",
+        "megabytes": "Megabytes",
+        "characters_per_second": "Characters per second",
+    }
+    axes = figure.subplots(1, len(panels), sharey=True)
+    for ax, (column, label) in zip(axes, panels.items(), strict=True):
+        ax.barh(range(len(table)), table[column].replace(math.inf, math.nan), log=ax is not axes[0])
+        ax.set_xlabel(label)
+        ax.tick_params(axis="x", which="minor", labelbottom=False)
+        ax.spines[["top", "right"]].set_visible(False)
+    names = [name if can_draw(name) else f"model {n}" for n, name in enumerate(table.model, 1)]
+    axes[0].set_yticks(range(len(table)), [name[:30] for name in names], parse_math=False)
+    axes[0].invert_yaxis()
+    return figure
 
 
 def _titled_subplots(

@@ -9,9 +9,10 @@ import pandas as pd
 from ngramkit import study
 from ngramkit.counts.counter import NgramCounter
 from ngramkit.evaluation.probability_matrix import Evaluator
+from ngramkit.models.language_model import LanguageModel
 from ngramkit.models.ngram_model import NgramModel
 from ngramkit.system import progress
-from ngramkit.text.pipeline import Tokenized
+from ngramkit.text.pipeline import Buffered, Tokenized
 from ngramkit.text.tokenizers.tokenizer import BEGIN, UNKNOWN
 from ngramkit.text.word_ids import spell_tokens
 
@@ -57,6 +58,12 @@ class Findings:
                 "explain": explanation,
             }
             advance(1)
+
+    def compare(self, others: Mapping[str, LanguageModel], dev: Buffered) -> None:
+        """Add a table that sets other models beside Kneser-Ney of each order."""
+        counted = NgramModel.of_each_order(self.counter, "kneser-ney")
+        models = {f"Kneser-Ney, order {model.order}": model for model in counted}
+        self.tables["compared-models"] = study.compare_models({**models, **others}, dev)
 
     @property
     def unknown_cost(self) -> float:

@@ -52,9 +52,10 @@ class ReportFolder:
     Only the files of an earlier report may be replaced.
     """
 
-    def __init__(self, folder: FilePath, inputs: Iterable[File]) -> None:
+    def __init__(self, folder: FilePath, inputs: Iterable[File], *, compares_models: bool) -> None:
         inputs = list(inputs)
-        self._paths = {name: within(folder, name) for name in _NAMES}
+        names = (*_NAMES, "compared-models.png", "compared-models.csv") if compares_models else _NAMES
+        self._paths = {name: within(folder, name) for name in names}
         make_folder_for(self._paths["report.html"])
         present = [name for name, path in self._paths.items() if exists(path)]
         our_pages = [name for name in _PAGES if name in present and self._is_our_page(name)]

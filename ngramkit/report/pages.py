@@ -16,6 +16,7 @@ from markdown_it import MarkdownIt
 
 from ngramkit import example
 from ngramkit.errors import NgramWarning, require, require_whole
+from ngramkit.models.language_model import LanguageModel
 from ngramkit.report.figures import draw_figures
 from ngramkit.report.findings import Findings
 from ngramkit.report.folder import MARKS, ReportFolder
@@ -43,6 +44,7 @@ def write_report(
     tokenizer: TokenizerLike | None = None,
     normalize: Steps = (),
     language: str | None = None,
+    with_models: Mapping[str, LanguageModel] | None = None,
     encoding: str = "utf-8",
     **counting: Any,
 ) -> Path | Url:
@@ -59,6 +61,8 @@ def write_report(
             like running prose or has a `language`, and otherwise `"whitespace"`.
         normalize: Changes to the texts, as for `NgramCounter`.
         language: Their language, as for `NgramCounter`.
+        with_models: Models of any kind, by name, to compare with the counted ones on the first dev
+            text.
         encoding: The encoding of any files that are read.
         **counting: More arguments for `NgramCounter`, such as `order`.
 
@@ -77,7 +81,9 @@ def write_report(
     require(named, "a report needs a text")
     given = (Source.of(text).text for text in named.values())
     paths = [text for text in given if isinstance(text, str | os.PathLike)]
-    folder = ReportFolder(output, [file for path in paths for file in text_files(path, quiet=True)])
+    require(not with_models or len(named) > 1, "to compare models, give a dev text of its own")
+    read_files = [file for path in paths for file in text_files(path, quiet=True)]
+    folder = ReportFolder(output, read_files, compares_models=bool(with_models))
 
     buffered = read_texts(named, encoding)
     if tokenizer is None:
@@ -85,11 +91,14 @@ def write_report(
         logging.getLogger("ngramkit").info("reading the texts with --tokenizer %s", tokenizer)
     chosen = choose_tokenizer(tokenizer, normalize, language)
     counter, tokenized = count_and_tokenize(buffered, chosen, {**counting, "encoding": encoding})
+    first_dev = list(buffered.values())[1] if with_models else None
     del buffered
 
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", NgramWarning)
         findings = Findings(counter, tokenized, seed)
+        if with_models and first_dev is not None:
+            findings.compare(with_models, first_dev)
         files = {f"{name}.png": png for name, png in draw_figures(findings)}
     for name, table in findings.tables.items():
         files[f"{name}.csv"] = BYTE_ORDER_MARK + as_csv(table)

@@ -19,6 +19,7 @@ from ngramkit.smoothing.jelinek_mercer import JelinekMercer
 from ngramkit.smoothing.katz import Katz
 from ngramkit.smoothing.kneser_ney import KneserNey
 from ngramkit.smoothing.laplace import Laplace
+from ngramkit.smoothing.maximum_entropy import MaximumEntropy
 from ngramkit.smoothing.mle import MLE
 from ngramkit.smoothing.stupid_backoff import StupidBackoff
 from ngramkit.smoothing.uniform import UniformInterpolation
@@ -34,6 +35,7 @@ __all__ = [
     "Katz",
     "KneserNey",
     "Laplace",
+    "MaximumEntropy",
     "Ngrams",
     "OrderSummary",
     "Smoothing",

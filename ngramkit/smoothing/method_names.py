@@ -19,6 +19,7 @@ METHODS: dict[str, Any] = {
         smoothing.WittenBell,
         smoothing.JelinekMercer,
         smoothing.KneserNey,
+        smoothing.MaximumEntropy,
         smoothing.StupidBackoff,
     )
 }

@@ -1,11 +1,14 @@
 """`tune`, and the fixed list of models that it mixes."""
 
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
 from ngramkit.counts.corpus import Corpus
 from ngramkit.counts.counter import NgramCounter
 from ngramkit.errors import require
+from ngramkit.models.combining import shared_tokenizer
+from ngramkit.text.tokenizers.tokenizer_names import common_tokenizer
 from ngramkit.models.language_model import LanguageModel
 from ngramkit.models.ngram_model import NgramModel
 from ngramkit.system import threads
@@ -45,7 +48,7 @@ _CACHES = {
 
 
 def tune(
-    text: Text, *, dev: Text, cache: bool = False, encoding: str = "utf-8", **options: Any
+    text: Text, *, dev: Text, cache: bool = False, with_models: Sequence[LanguageModel] | Mapping[str, LanguageModel] = (), encoding: str = "utf-8", **options: Any
 ) -> GatedMixture:
     """Train Kneser-Ney, skip and class models, and mix them with weights fitted on a dev text.
 
@@ -54,6 +57,8 @@ def tune(
         dev: The text on which the weights are fitted. It must not be part of the training text.
         cache: Whether to add cache models, so that a token's probability also depends on the
             sentences before it.
+        with_models: More models to mix in, of any kind, as a list or by name. Their tokenizer is
+            then the default.
         encoding: The encoding of both texts' files.
         **options: `NgramCounter`'s options for the tokenizer and the vocabulary.
 
@@ -66,10 +71,22 @@ def tune(
         >>> round(float(model.distribution("a").sum()), 4)
         1.0
     """
+    require(not isinstance(with_models, LanguageModel), "with_models is a list of models")
+    others = list(with_models.values() if isinstance(with_models, Mapping) else with_models)
+    if others:
+        options.setdefault("tokenizer", shared_tokenizer(others))
     corpus = Corpus(text, encoding=encoding, **options)
+    require(
+        common_tokenizer([corpus.tokenizer, *(model.tokenizer for model in others)]),
+        "the models to mix in have another tokenizer; name none, and theirs is used",
+    )
     held_out = Tokenized(tokenized_blocks(dev, corpus.tokenizer, encoding))
     require(held_out, "there is nothing to fit on: the dev text has no words")
-    return GatedMixture(components(corpus, cache=cache), held_out)
+    parts = components(corpus, cache=cache)
+    names = with_models if isinstance(with_models, Mapping) else [type(m).__name__ for m in others]
+    for name, model in zip(names, others, strict=True):
+        parts[f"{name} ({len(parts)})" if name in parts else name] = model
+    return GatedMixture(parts, held_out)
 
 
 def components(corpus: Corpus, *, cache: bool = False) -> dict[str, LanguageModel]:

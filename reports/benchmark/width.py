@@ -27,7 +27,7 @@ def jobs(lines, dev_lines):
     """Each job's name, and a function that does it. The dev text is a fifth of the size."""
     text = "\n".join(lines) + "\n"
     plain, dev = written("plain.txt", text), written("dev.txt", "\n".join(dev_lines))
-    for method in METHODS:
+    for method in [name for name in METHODS if name != "maximum-entropy"]:
         yield f"Train `{method}`", partial(train, plain, method)
     yield "Train from gzip", partial(train, written("plain.gz", gzip.compress(text.encode(), 4)))
     yield "Train from strings", partial(train, lines)

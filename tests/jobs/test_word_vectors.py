@@ -7,7 +7,7 @@ from pytest import approx
 
 import ngramkit as nk
 from ngramkit.engine.jobs.cooccurrence import BOUNDARY, SKIPPED
-from ngramkit.jobs.vectors.factorisation import positive_pmi, skipgram_counts
+from ngramkit.jobs.count_vectors import positive_pmi, skipgram_counts
 
 ROYALS = [
     f"{person} {word}"

@@ -12,6 +12,9 @@ from ngramkit.smoothing.common import held_out
 from ngramkit.smoothing.method_names import METHODS
 from ngramkit.study import SMOOTHED
 
+# Maximum entropy has a reference of its own, in test_maximum_entropy.py.
+IN_CLOSED_FORM = [name for name in METHODS if name != "maximum-entropy"]
+
 # In T, a is followed by b and c once each. Unigram counts: a 2, b 2, c 2, </s> 3.
 # Bigram counts of counts: n1 = 5, n2 = 2. Words seen before each word: a 1, b 2, c 2, </s> 2.
 BY_HAND = [
@@ -60,13 +63,13 @@ def assert_agrees(corpus, order, method, probes):
             )
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", IN_CLOSED_FORM)
 @given(corpus=corpora, order=orders, probe=sentences)
 def test_agrees_with_the_reference(method, corpus, order, probe):
     assert_agrees(corpus, order, method, [probe, corpus[0]])
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", IN_CLOSED_FORM)
 def test_agrees_with_the_reference_where_discounts_are_estimated(method):
     corpus = zipf_corpus(1)
     assert_agrees(corpus, 4, method, corpus[:4] + zipf_corpus(2, 4, types=900))

@@ -10,6 +10,7 @@ from ngramkit.engine.arrays.logarithms import log10_of
 from ngramkit.engine.layouts.trie_tables import Tables
 from ngramkit.engine.log_values import CLOSED_LOG10, LOG_ZERO
 from ngramkit.engine.workspace.mapped_arrays import store
+from ngramkit.engine.workspace.workspace import Workspace
 from ngramkit.smoothing.common.levels import Level, levels
 from ngramkit.smoothing.common.method import Smoothing
 from ngramkit.smoothing.common.recursion import Recursion
@@ -29,6 +30,16 @@ def levels_for(counter: NgramCounter, order: int, smoothing: Smoothing) -> Itera
     )
 
 
+def recursion_for(
+    counter: NgramCounter, order: int, smoothing: Smoothing, size: int, workspace: Workspace
+) -> Recursion:
+    """A recursion over a vocabulary of this size, with any estimates that span the orders."""
+    recursion = Recursion(smoothing, size, workspace)
+    counts = counter.counts.truncated(order)
+    recursion.estimates |= smoothing.estimate_jointly(counts, size, workspace)
+    return recursion
+
+
 def fit_tables(
     counter: NgramCounter, order: int, smoothing: Smoothing, survivors: Flags | None
 ) -> tuple[Tables, Recursion]:
@@ -41,7 +52,7 @@ def fit_tables(
     log10s = workspace.empty(len(trie.words), np.float32)
     backoffs = workspace.empty(len(trie.offsets) - 1, np.float32)
     predicted = predicted_words(vocabulary, survivors)
-    recursion = Recursion(smoothing, int(predicted.sum()), workspace)
+    recursion = recursion_for(counter, order, smoothing, int(predicted.sum()), workspace)
 
     def fit_unigrams(level: Level) -> Floats:
         """Fills in the unigrams, markers included, and returns their probabilities."""

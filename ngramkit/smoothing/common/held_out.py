@@ -8,6 +8,7 @@ import numpy as np
 from ngramkit.engine.array_types import Flags, Floats, Ids, Integers, slices
 from ngramkit.engine.markers import NO_CONTEXT, NOT_FOUND
 from ngramkit.engine.trie.trie import BLOCK, Trie
+from ngramkit.engine.workspace.workspace import Workspace
 from ngramkit.errors import require
 from ngramkit.smoothing.common.levels import Level
 from ngramkit.text.vocabulary import Vocabulary
@@ -60,6 +61,9 @@ class HeldOut(NamedTuple):
     vocabulary_size: int
     orders: list[HeldOutOrder]
     top_orders: Integers  # For each token, the highest order that its sentence is long enough for.
+    ngrams: Ids  # For each token, a row with the n-gram that ends in it.
+    trie: Trie  # The training text's.
+    workspace: Workspace
 
     def at_top_orders(self) -> tuple[Floats, Floats]:
         """Each token's count and its context's total, for a method that uses just one order."""
@@ -69,7 +73,7 @@ class HeldOut(NamedTuple):
 
     @staticmethod
     def of(
-        trie: Trie, levels: Iterable[Level], vocabulary: Vocabulary, streams: Iterable[Ids]
+        trie: Trie, levels: Iterable[Level], vocabulary: Vocabulary, streams: Iterable[Ids], workspace: Workspace
     ) -> HeldOut:
         ngrams = _sample(streams, vocabulary, trie.order)
         require(len(ngrams), "there is nothing to fit on: the dev text has no words")
@@ -100,7 +104,7 @@ class HeldOut(NamedTuple):
         # An n-gram reaches back to the last <s> before its token, or else has the full length.
         starts = ngrams[:, ::-1] == vocabulary.begin
         top_orders = np.where(starts.any(axis=1), starts.argmax(axis=1) + 1, trie.order)
-        return HeldOut(vocabulary_size, orders, top_orders)
+        return HeldOut(vocabulary_size, orders, top_orders, ngrams, trie, workspace)
 
 
 def _sample(streams: Iterable[Ids], vocabulary: Vocabulary, order: int) -> Ids:

@@ -13,6 +13,8 @@ import numpy as np
 
 from ngramkit.engine.array_types import Floats
 from ngramkit.engine.layouts.interface import BackoffRule
+from ngramkit.engine.trie.counts import Counts
+from ngramkit.engine.workspace.workspace import Workspace
 from ngramkit.errors import NgramError
 from ngramkit.smoothing.common.held_out import HeldOut
 from ngramkit.smoothing.common.ngrams import Ngrams, OrderSummary
@@ -39,6 +41,7 @@ class Smoothing(ABC):
     is_distribution: ClassVar[bool] = True  # Whether the scores in a context sum to one.
     # Below the top order, count the distinct words before an n-gram instead of its occurrences.
     continuation_counts: ClassVar[bool] = False
+    orders_interact: ClassVar[bool] = False  # Whether an order's estimate depends on higher ones.
     precision: ClassVar[type] = np.float32  # Of the probabilities that pass from order to order.
 
     def rule(self) -> BackoffRule:
@@ -66,6 +69,12 @@ class Smoothing(ABC):
             0.4
         """
         return None
+
+    def estimate_jointly(
+        self, counts: Counts, vocabulary_size: int, workspace: Workspace
+    ) -> dict[int, Any]:
+        """In place of `estimate`, for a method whose `orders_interact`: the estimates by order."""
+        return {}
 
     @abstractmethod
     def keep(self, ngrams: Ngrams) -> Floats:

@@ -92,6 +92,7 @@ class Ngrams(Contexts):
         self.counts = counts.astype(np.int64)
         # For each context, the occurrences of n-grams that a count file's cut-off has left out.
         self.cut_off: Integers | None = None
+        self.indexes: slice | Integers = slice(None)  # Of these n-grams, within their order.
         super().__init__(bounds)
 
     def with_cut_off(self, sums: Floats) -> Floats:

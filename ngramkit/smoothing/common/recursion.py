@@ -65,6 +65,7 @@ class Recursion:
         bounds = frozen(np.array([0, len(seen)], np.uint32))
         estimate = self._estimate(1, counts, bounds)
         ngrams = Ngrams(1, counts[seen], bounds, self._vocabulary_size, estimate)
+        ngrams.indexes = seen
         uniform = np.full(len(seen), 1 / self._vocabulary_size)
         return self._smooth(ngrams, uniform, None if survivors is None else survivors[seen])
 
@@ -80,6 +81,7 @@ class Recursion:
         block, estimate = level.ngrams_of(contexts), self._estimate(order, counts, bounds)
         block_bounds = bounds[contexts.start : contexts.stop + 1]
         ngrams = Ngrams(order, counts[block], block_bounds, self._vocabulary_size, estimate)
+        ngrams.indexes = block
         ngrams.cut_off = None if cut_off is None else cut_off[contexts]
         if shorter is None:
             shorter = np.full(len(ngrams.counts), 1 / self._vocabulary_size)

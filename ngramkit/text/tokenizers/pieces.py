@@ -112,6 +112,11 @@ class TokenizerJson(Pieces):
         found = compiled.encode_batch(lines, add_special_tokens=False)
         return [list(map(spellings.__getitem__, encoding.ids)) for encoding in found]
 
+    def spellings(self) -> dict[int, str]:
+        """The piece for each of the tokenizer's own ids."""
+        spellings = _compiled(self.definition)[1]
+        return {number: piece for number, piece in spellings.items() if number is not None}
+
     def join(self, tokens: Sequence[str]) -> str:
         compiled = _compiled(self.definition)[0]
         ids = [number for number in map(compiled.token_to_id, tokens) if number is not None]

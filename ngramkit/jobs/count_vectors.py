@@ -16,7 +16,7 @@ from ngramkit.engine.arrays.groups import runs
 from ngramkit.engine.arrays.inversion import positions_by_id
 from ngramkit.engine.jobs.cooccurrence import BOUNDARY, SKIPPED, neighbours
 from ngramkit.errors import require, require_whole, warn
-from ngramkit.jobs.vectors.word_vectors import WordVectors
+from ngramkit.models.word_vectors import WordVectors
 from ngramkit.system import progress, threads
 from ngramkit.text.source import Text
 
