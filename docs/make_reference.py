@@ -1,4 +1,7 @@
-"""Writes reference.md from the docstrings, with the neural extra installed: python docs/make_reference.py"""
+"""Writes reference.md from the docstrings: python docs/make_reference.py
+
+It needs the neural extra.
+"""
 
 import inspect
 import pkgutil
@@ -78,7 +81,13 @@ SECTIONS = {
             f"ngramkit.study.{name}": ""
             for name in (
                 *("likelihoods", "correlation", "compare_methods", "em_progress"),
-                *("distinct_ngrams", "good_turing_fit", "context_gains", "samples", "compare_models"),
+                *(
+                    "distinct_ngrams",
+                    "good_turing_fit",
+                    "context_gains",
+                    "samples",
+                    "compare_models",
+                ),
             )
         },
         "ngramkit.report.write_report": "",

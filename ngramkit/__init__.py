@@ -8,6 +8,7 @@ lazy from ngramkit.evaluation.perplexity import Evaluation
 lazy from ngramkit.evaluation.probability_matrix import Evaluator, ProbabilityMatrix
 lazy from ngramkit.jobs.association import collocations, keywords
 lazy from ngramkit.jobs.classifier import NgramClassifier
+lazy from ngramkit.jobs.count_vectors import word_vectors
 lazy from ngramkit.jobs.document_scores import entropy_differences, perplexities
 lazy from ngramkit.jobs.filtering.filter_documents import filter_documents
 lazy from ngramkit.jobs.positional_search import PositionalLikelihood
@@ -15,13 +16,12 @@ lazy from ngramkit.jobs.search import QueryLikelihood, Similarity
 lazy from ngramkit.jobs.shared_passages.comparison import overlap
 lazy from ngramkit.jobs.syntactic_ngrams import count_syntactic, syntactic_ngrams
 lazy from ngramkit.jobs.tagging.tagger import Tagger
-lazy from ngramkit.jobs.count_vectors import word_vectors
-lazy from ngramkit.models.word_vectors import WordVectors
 lazy from ngramkit.loading import load
 lazy from ngramkit.models.histories import Histories, TokenScores
 lazy from ngramkit.models.language_model import LanguageModel
 lazy from ngramkit.models.mixture import Mixture
 lazy from ngramkit.models.ngram_model import NgramModel
+lazy from ngramkit.models.word_vectors import WordVectors
 lazy from ngramkit.text.source import Source
 lazy from ngramkit.text.tokenizers.prose import Prose
 lazy from ngramkit.text.tokenizers.subword_training import Subwords

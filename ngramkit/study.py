@@ -13,10 +13,10 @@ from ngramkit.errors import require
 from ngramkit.evaluation.perplexity import bootstrap
 from ngramkit.evaluation.probability_matrix import Evaluator, ProbabilityMatrix
 from ngramkit.models.language_model import LanguageModel
-from ngramkit.system import progress
 from ngramkit.models.ngram_model import NgramModel
 from ngramkit.smoothing.good_turing import ZipfLine
 from ngramkit.smoothing.method_names import METHODS
+from ngramkit.system import progress
 from ngramkit.text.pipeline import Buffered, Tokenized, tokenized_blocks
 from ngramkit.text.source import Text
 
@@ -274,7 +274,8 @@ def compare_models(models: Mapping[str, LanguageModel], text: Text) -> pd.DataFr
     Examples:
         >>> import ngramkit as nk
         >>> model = nk.NgramModel(nk.NgramCounter(["a b", "a c", "b c"], order=2), "laplace")
-        >>> nk.study.compare_models({"add-one": model}, ["a b"]).bits_per_character.round(2).tolist()
+        >>> table = nk.study.compare_models({"add-one": model}, ["a b"])
+        >>> table.bits_per_character.round(2).tolist()
         [1.26]
     """
     buffered = text if isinstance(text, Buffered) else Buffered.of(text, "utf-8")

@@ -26,9 +26,14 @@ def perplexity(table, weight):
 def main():
     gpt2 = Pretrained("distilbert/distilgpt2")
     austen = nk.NgramModel(nk.NgramCounter(sentences(nk.example.TRAIN), tokenizer=gpt2.tokenizer))
-    evaluator, persuasion = nk.Evaluator({"gpt2": gpt2, "austen": austen}), sentences(nk.example.DEV1)
+    evaluator, persuasion = (
+        nk.Evaluator({"gpt2": gpt2, "austen": austen}),
+        sentences(nk.example.DEV1),
+    )
     tenth = len(persuasion) // 10
-    dev, test = (probabilities(evaluator, text) for text in (persuasion[:tenth], persuasion[tenth:]))
+    dev, test = (
+        probabilities(evaluator, text) for text in (persuasion[:tenth], persuasion[tenth:])
+    )
     best = min(np.linspace(0, 1, 21), key=lambda weight: perplexity(dev, weight))
     for name, weight in ("distilgpt2", 0), ("5-gram", 1), (f"with {best:.2f} of the 5-gram", best):
         print(f"{name}: {perplexity(test, weight):.1f} on {len(test):,} tokens")

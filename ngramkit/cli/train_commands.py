@@ -1,17 +1,16 @@
 """Commands that count a text."""
 
-import inspect
 from typing import Any
 
 import click
 from click.core import ParameterSource
 
 import ngramkit as nk
-lazy from ngramkit import neural as networks
 from ngramkit.cli import options, terminal, texts
 from ngramkit.cli.command import FILES, TEXT, command, each_file, file_named, together
 from ngramkit.errors import require, warn
 from ngramkit.system.format_names import Format, checked_format, model_format
+lazy from ngramkit import neural as networks
 lazy from ngramkit.counts.counter import NgramCounter
 lazy from ngramkit.formats.arpa.writer import require_arpa_can_hold
 lazy from ngramkit.models.ngram_model import NgramModel
@@ -118,7 +117,9 @@ def train(
 @click.option("--cache", is_flag=True, help="Also favour the words of the preceding sentences.")
 @options.with_models("Mix this model in too")
 @options.reading
-def tune(names: tuple[str, ...], dev: str, output: str, with_models: tuple[str, ...], **tuning: Any) -> None:
+def tune(
+    names: tuple[str, ...], dev: str, output: str, with_models: tuple[str, ...], **tuning: Any
+) -> None:
     """Fit the best model that counts can give: Kneser-Ney, skips and word classes, mixed.
 
     \b
@@ -133,7 +134,9 @@ def tune(names: tuple[str, ...], dev: str, output: str, with_models: tuple[str, 
         tuning["tokenizer"] = tokenizer
     options.take_unk(tuning)
     text, held_out = map(texts.source, names), texts.source(dev)
-    recipe.tune(list(text), dev=held_out, with_models=options.named_models(with_models), **tuning).save(output)
+    recipe.tune(
+        list(text), dev=held_out, with_models=options.named_models(with_models), **tuning
+    ).save(output)
 
 
 @command()
@@ -243,7 +246,8 @@ def _train_network(
     reading: dict[str, Any],
 ) -> None:
     context = click.get_current_context()
-    for_counts = "smoothing prune pack bits counts encoding_counts memory temp_dir scheduler".split()
+    for_counts = ["smoothing", "prune", "pack", "bits", "counts", "encoding_counts"]
+    for_counts += ["memory", "temp_dir", "scheduler"]
     for name in for_counts + ["order"] * (kind == "recurrent"):
         is_default = context.get_parameter_source(name) is ParameterSource.DEFAULT
         require(is_default, f"--{name.replace('_', '-')} is not for --neural {kind}")
@@ -263,4 +267,6 @@ def _train_network(
     options.take_unk(reading)
     network = networks.Recurrent if kind == "recurrent" else networks.LogBilinear
     held_out = texts.source(dev) if dev else None
-    network(text, dev=held_out, device=device, tokenizer=tokenizer, **reading, **parameters).save(output)
+    network(text, dev=held_out, device=device, tokenizer=tokenizer, **reading, **parameters).save(
+        output
+    )

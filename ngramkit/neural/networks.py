@@ -54,7 +54,9 @@ class RecurrentNetwork(Network):
     def __init__(self, word_count: int, dimensions: int, dropout: float, layers: int) -> None:
         super().__init__(word_count, dimensions, dropout)
         between_layers = dropout if layers > 1 else 0
-        self.lstm = nn.LSTM(dimensions, dimensions, layers, batch_first=True, dropout=between_layers)
+        self.lstm = nn.LSTM(
+            dimensions, dimensions, layers, batch_first=True, dropout=between_layers
+        )
 
     def summarise(self, embedded: Tensor) -> Tensor:
         outputs: Tensor = self.lstm(embedded)[0]

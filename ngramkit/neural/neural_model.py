@@ -51,7 +51,9 @@ class NeuralModel(LanguageModel):
         tokens = histories.indexes
         return TokenScores(np.exp(log_probabilities[tokens])), entropies[None, tokens]
 
-    def _predictions(self, histories: Histories, tokens: slice) -> Iterator[tuple[Integers, Tensor]]:
+    def _predictions(
+        self, histories: Histories, tokens: slice
+    ) -> Iterator[tuple[Integers, Tensor]]:
         """The logits for some tokens, in parts, each with those tokens' indexes in the stream."""
         indexes, preceding = histories.indexes[tokens], histories.preceding[tokens]
         # Where the network starts to read, for each token. A window slides by half its length.

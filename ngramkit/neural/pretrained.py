@@ -93,7 +93,9 @@ class Pretrained(NeuralModel):
 
     def _outputs(self, their_ids: Integers) -> Tensor:
         ids = torch.tensor(their_ids, device=self.network.device)
-        logits: Tensor = self.network(ids, attention_mask=torch.ones_like(ids), use_cache=False).logits
+        logits: Tensor = self.network(
+            ids, attention_mask=torch.ones_like(ids), use_cache=False
+        ).logits
         return logits
 
     @torch.inference_mode()

@@ -14,6 +14,7 @@ from ngramkit.engine.markers import NO_CONTEXT
 from ngramkit.engine.trie.trie import MAX_ORDER
 from ngramkit.errors import require, require_whole
 from ngramkit.formats.ngk import Contents, check
+from ngramkit.models.word_vectors import WordVectors
 from ngramkit.neural.networks import LogBilinearNetwork, Network, RecurrentNetwork
 from ngramkit.neural.neural_model import LONGEST_HISTORY, NeuralModel, checked_device
 from ngramkit.neural.training import Schedule, train
@@ -21,7 +22,6 @@ from ngramkit.text.pipeline import Tokenized, tokenized_blocks
 from ngramkit.text.source import Text
 from ngramkit.text.tokenizers.tokenizer import Tokenizer
 from ngramkit.text.vocabulary import Vocabulary
-from ngramkit.word_vector_table import WordVectors
 
 _LOGITS_AT_ONCE = 1 << 22
 _LIMITS = {"dimensions": (1, 1 << 14), "order": (2, MAX_ORDER), "layers": (1, 100)}
@@ -154,7 +154,9 @@ class LogBilinear(TrainedModel):
         **options: Any,
     ) -> None:
         shape = {"dimensions": dimensions, "order": order}
-        self._train(text, dev, shape, dropout, Schedule(epochs, learning_rate, seed), device, options)
+        self._train(
+            text, dev, shape, dropout, Schedule(epochs, learning_rate, seed), device, options
+        )
 
     @property
     def word_vectors(self) -> WordVectors:
@@ -203,7 +205,9 @@ class Recurrent(TrainedModel):
         **options: Any,
     ) -> None:
         shape = {"dimensions": dimensions, "layers": layers}
-        self._train(text, dev, shape, dropout, Schedule(epochs, learning_rate, seed), device, options)
+        self._train(
+            text, dev, shape, dropout, Schedule(epochs, learning_rate, seed), device, options
+        )
 
 
 def _checked(shape: dict[str, int]) -> dict[str, int]:

@@ -4,7 +4,7 @@ import copy
 import logging
 import math
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -16,7 +16,7 @@ from ngramkit.errors import require
 from ngramkit.neural.networks import Network
 from ngramkit.system import progress
 
-_BATCH_TOKENS = 768
+_FEWEST_TOKENS, _MOST_TOKENS = 64, 768  # In a batch. A short text needs small ones, for more steps.
 _LONGEST = 200  # A longer sentence is trained on in pieces.
 _CUT_SHARE = 0.02  # Of the sentences: those that lose their start, to teach having no context.
 _WEIGHT_DECAY = 0.1
@@ -33,29 +33,26 @@ class Schedule(NamedTuple):
 def train(
     network: Network, stream: Ids, schedule: Schedule, dev_perplexity: Callable[[], float] | None
 ) -> list[float]:
-    """Fit the network, and leave it as it was after its best epoch. Returns each one's perplexity."""
+    """Fit the network, and keep its best epoch. Returns each epoch's dev perplexity."""
     random, device = np.random.default_rng(schedule.seed), network.biases.device
     word_count = len(network.biases)  # It is also the id of <s>.
     counts = torch.tensor(np.bincount(stream)[:word_count], device=device).float()
     counts = functional.pad(counts, (0, word_count - len(counts))).clamp(min=0.5)
     network.biases.data = (counts / counts.sum()).log()  # So it starts as the unigram model.
     chances = (_SAMPLED_WORDS * counts.sqrt() / counts.sqrt().sum()).clamp(max=1)
+    batch_tokens = min(max(len(stream) // 300, _FEWEST_TOKENS), _MOST_TOKENS)
     is_sampled = word_count > 2 * _SAMPLED_WORDS
 
-    optimizer = torch.optim.AdamW(
-        [
-            {"params": [each for each in network.parameters() if each.ndim > 1]},
-            {"params": [each for each in network.parameters() if each.ndim == 1], "weight_decay": 0},
-        ],
-        weight_decay=_WEIGHT_DECAY,
-        fused=True,
-    )
+    matrices = [each for each in network.parameters() if each.ndim > 1]
+    biases = [each for each in network.parameters() if each.ndim == 1]
+    groups: list[dict[str, Any]] = [{"params": matrices}, {"params": biases, "weight_decay": 0}]
+    optimizer = torch.optim.AdamW(groups, weight_decay=_WEIGHT_DECAY, fused=True)
     perplexities: list[float] = []
     best_weights, total, done = None, schedule.epochs * len(stream), 0
     with progress.task("Training", total) as advance:
         for epoch in range(1, schedule.epochs + 1):
             network.train()
-            for inputs, targets, is_target in _batches(stream, word_count, random):
+            for inputs, targets, is_target in _batches(stream, word_count, batch_tokens, random):
                 size = int(is_target.sum())
                 # The rate rises for the first twentieth of the run, and then falls to 0.
                 elapsed, done = (done + size / 2) / total, done + size
@@ -68,7 +65,7 @@ def train(
                 else:
                     loss = functional.cross_entropy(network.logits(queries), words, reduction="sum")
                 optimizer.zero_grad()
-                (loss / _BATCH_TOKENS).backward()
+                (loss / batch_tokens).backward()  # type: ignore[no-untyped-call]
                 torch.nn.utils.clip_grad_norm_(network.parameters(), 1, foreach=True)
                 optimizer.step()
                 advance(size)
@@ -106,7 +103,7 @@ def _sampled_loss(network: Network, queries: Tensor, words: Tensor, chances: Ten
 
 
 def _batches(
-    stream: Ids, begin: int, random: np.random.Generator
+    stream: Ids, begin: int, batch_tokens: int, random: np.random.Generator
 ) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
     """One epoch's inputs, targets, and which of those are not padding: (sentences, positions)."""
     sentence_starts = np.flatnonzero(stream == begin)
@@ -115,7 +112,7 @@ def _batches(
     skipped = is_cut * random.integers(lengths)
     starts, lengths = _in_pieces(sentence_starts + skipped, lengths - skipped)
     by_length = np.lexsort([random.random(len(lengths)), lengths])
-    batch_numbers = lengths[by_length].cumsum() // _BATCH_TOKENS
+    batch_numbers = lengths[by_length].cumsum() // batch_tokens
     batches = np.split(by_length, np.flatnonzero(np.diff(batch_numbers)) + 1)
     for number in random.permutation(len(batches)):
         rows = batches[number]

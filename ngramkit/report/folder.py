@@ -54,7 +54,9 @@ class ReportFolder:
 
     def __init__(self, folder: FilePath, inputs: Iterable[File], *, compares_models: bool) -> None:
         inputs = list(inputs)
-        names = (*_NAMES, "compared-models.png", "compared-models.csv") if compares_models else _NAMES
+        names = (
+            (*_NAMES, "compared-models.png", "compared-models.csv") if compares_models else _NAMES
+        )
         self._paths = {name: within(folder, name) for name in names}
         make_folder_for(self._paths["report.html"])
         present = [name for name, path in self._paths.items() if exists(path)]

@@ -1,4 +1,4 @@
-"""Maximum entropy, with a feature for each seen n-gram and a Gaussian prior (Chen and Rosenfeld 2000).
+"""Maximum entropy with n-gram features and a Gaussian prior (Chen and Rosenfeld 2000).
 
     P(w | h) = exp(s(hw)) / Z(h)
     s(hw) = λ(hw) + s(h'w),  where λ is 0 for an n-gram that was not seen
@@ -74,7 +74,7 @@ class MaximumEntropy(BackedOff):
         return probabilities
 
     def tuned(self, held_out: HeldOut) -> MaximumEntropy:
-        """The variances change by a constant factor from order to order, so two numbers are fitted."""
+        """Two variances are fitted, for the lowest and highest orders. The rest lie between."""
         trie = held_out.trie
         counts = Counts.of(trie, np.concatenate([each.order_counts for each in held_out.orders]))
         model = LogLinear(counts, held_out.vocabulary_size, held_out.workspace)
@@ -93,7 +93,7 @@ class MaximumEntropy(BackedOff):
         with progress.task("Fitting the prior", _MOST_FITS) as advance:
             best = minimize(
                 loss,
-                np.log([2.5, 2.5]),
+                np.log([4, 1.5]),
                 method="COBYQA",
                 bounds=[np.log([0.05, 50])] * 2,
                 options={"maxfev": _MOST_FITS, "initial_tr_radius": 0.4, "final_tr_radius": 0.04},

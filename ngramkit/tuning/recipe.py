@@ -8,13 +8,13 @@ from ngramkit.counts.corpus import Corpus
 from ngramkit.counts.counter import NgramCounter
 from ngramkit.errors import require
 from ngramkit.models.combining import shared_tokenizer
-from ngramkit.text.tokenizers.tokenizer_names import common_tokenizer
 from ngramkit.models.language_model import LanguageModel
 from ngramkit.models.ngram_model import NgramModel
 from ngramkit.system import threads
 from ngramkit.system.memory import available_memory, format_size
 from ngramkit.text.pipeline import Tokenized, tokenized_blocks
 from ngramkit.text.source import Text
+from ngramkit.text.tokenizers.tokenizer_names import common_tokenizer
 from ngramkit.tuning.cache_model import CacheModel
 from ngramkit.tuning.gated_mixture import GatedMixture
 from ngramkit.tuning.view_model import ViewModel
@@ -48,7 +48,13 @@ _CACHES = {
 
 
 def tune(
-    text: Text, *, dev: Text, cache: bool = False, with_models: Sequence[LanguageModel] | Mapping[str, LanguageModel] = (), encoding: str = "utf-8", **options: Any
+    text: Text,
+    *,
+    dev: Text,
+    cache: bool = False,
+    with_models: Sequence[LanguageModel] | Mapping[str, LanguageModel] = (),
+    encoding: str = "utf-8",
+    **options: Any,
 ) -> GatedMixture:
     """Train Kneser-Ney, skip and class models, and mix them with weights fitted on a dev text.
 

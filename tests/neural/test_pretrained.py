@@ -46,7 +46,9 @@ def assert_scores_are_theirs(name):
     pieces = transformers.AutoTokenizer.from_pretrained(name)
     padded = ([pieces.bos_token_id, *pieces(line).input_ids, pieces.eos_token_id] for line in LINES)
     expected = [log10 for ids in padded for log10 in their_log10s(name, ids)]
-    assert Pretrained(name).evaluate(LINES).per_token.log10prob.tolist() == approx(expected, abs=1e-4)
+    assert Pretrained(name).evaluate(LINES).per_token.log10prob.tolist() == approx(
+        expected, abs=1e-4
+    )
 
 
 def test_scores_are_those_of_transformers(folder):

@@ -15,7 +15,7 @@ from ngramkit.neural import LogBilinear, Recurrent, training  # noqa: E402
 from ngramkit.neural.networks import RecurrentNetwork  # noqa: E402
 
 TEXT = ["a x y b", "c x y d"] * 200  # The last word depends on the one three back.
-TINY = {"dimensions": 24, "epochs": 30, "learning_rate": 0.02, "dropout": 0.05}
+TINY = {"dimensions": 24, "epochs": 12, "learning_rate": 0.02, "dropout": 0.05}
 
 
 @pytest.fixture(scope="module", params=[LogBilinear, Recurrent])
@@ -66,7 +66,9 @@ def test_the_log_bilinear_formula():
     vectors, network = model.word_vectors, model.network
     two_back, one_back = np.split(network.matrices.weight.detach().numpy(), 2, axis=1)
     query = two_back @ vectors["x"] + one_back @ vectors["y"]
-    logits = network.embedding.weight[:-2].detach().numpy() @ query + network.biases.detach().numpy()
+    logits = (
+        network.embedding.weight[:-2].detach().numpy() @ query + network.biases.detach().numpy()
+    )
     assert model.distribution("a x y") == approx(np.exp(logits) / np.exp(logits).sum(), rel=1e-5)
 
 
@@ -91,7 +93,11 @@ def test_characters_long_lines_and_a_sampled_softmax(monkeypatch):
 
 
 def test_a_sample_of_every_word_gives_the_exact_loss():
-    network, queries, words = RecurrentNetwork(9, 4, 0, 1), torch.ones(3, 4), torch.tensor([0, 8, 8])
+    network, queries, words = (
+        RecurrentNetwork(9, 4, 0, 1),
+        torch.ones(3, 4),
+        torch.tensor([0, 8, 8]),
+    )
     exact = torch.nn.functional.cross_entropy(network.logits(queries), words, reduction="sum")
     sampled = training._sampled_loss(network, queries, words, torch.ones(9))
     assert sampled.item() == approx(exact.item(), rel=1e-5)
@@ -118,7 +124,9 @@ def test_the_commands(cli):
     tiny = "--param", "dimensions=8", "--param", "epochs=2", "--dev", "dev.txt"
     _, err = cli("train", "train.txt", "--neural", "recurrent", *tiny, "--output", "rnn.ngk")
     assert "epoch 2: dev perplexity" in err
-    cli("train", "train.txt", "--neural", "log-bilinear", "--order", 3, *tiny, "--output", "lbl.ngk")
+    cli(
+        "train", "train.txt", "--neural", "log-bilinear", "--order", 3, *tiny, "--output", "lbl.ngk"
+    )
     assert json.loads(cli("info", "lbl.ngk", "--json")[0])["order"] == 3
     cli("tune", "train.txt", "--dev", "dev.txt", "--with", "rnn.ngk", "--output", "tuned.ngk")
     assert "rnn" in (tuned := nk.load("tuned.ngk")).components

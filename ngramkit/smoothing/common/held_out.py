@@ -73,7 +73,11 @@ class HeldOut(NamedTuple):
 
     @staticmethod
     def of(
-        trie: Trie, levels: Iterable[Level], vocabulary: Vocabulary, streams: Iterable[Ids], workspace: Workspace
+        trie: Trie,
+        levels: Iterable[Level],
+        vocabulary: Vocabulary,
+        streams: Iterable[Ids],
+        workspace: Workspace,
     ) -> HeldOut:
         ngrams = _sample(streams, vocabulary, trie.order)
         require(len(ngrams), "there is nothing to fit on: the dev text has no words")

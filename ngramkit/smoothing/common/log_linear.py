@@ -24,6 +24,7 @@ from ngramkit.system.memory import format_size
 
 _BYTES_PER_NGRAM = 350
 _MOST_STEPS = 200
+_ZERO: Floats = np.zeros(1)
 
 
 class _Order(NamedTuple):
@@ -57,11 +58,13 @@ class LogLinear:
             for order, suffixes in trie.suffixes_by_order()
         ]
         self._orders: list[_Order] = []
-        in_longer = extensions = np.zeros(trie.sizes[-1])
+        in_longer: Floats = np.zeros(trie.sizes[-1])
+        extensions = in_longer
         for order in range(trie.order, 0, -1):
             own_counts = counts.values[trie.level(order)].astype(np.float64)
             events = np.maximum(own_counts - in_longer, 0)
-            own = _Order(*links[order - 1], events, extensions, [1, *trie.sizes][order - 1])
+            contexts, suffixes = links[order - 1]
+            own = _Order(contexts, suffixes, events, extensions, [1, *trie.sizes][order - 1])
             self._orders.insert(0, own)
             in_longer, extensions = own.by_suffix(own_counts), own.by_suffix(np.sign(own_counts))
         # A word that was never seen has no feature, so its score stays 0.
@@ -70,7 +73,7 @@ class LogLinear:
         self._context_events = [order.by_context(order.events) for order in self._orders]
 
     def fit(
-        self, variances: Floats, start: list[Floats] | None = None, tolerance: float = 1e-7
+        self, variances: Floats, start: list[Floats] | None = None, tolerance: float = 1e-6
     ) -> list[Floats]:
         """The scores s that are likeliest under the prior, by L-BFGS.
 
@@ -79,7 +82,9 @@ class LogLinear:
         Cholesky factor of an estimate of the Hessian, which has the shape of the tree of suffixes.
         """
         orders, precisions = self._orders, 1 / np.asarray(variances, np.float64)
-        pulls, scales, from_longer = [], [], np.zeros(1)
+        pulls: list[Floats] = []
+        scales: list[Floats] = []
+        from_longer = _ZERO
         for order, precision in zip(orders[::-1], precisions[::-1], strict=True):
             curvature = 0.6 * (order.events + order.extensions) + precision + from_longer
             pulls.insert(0, precision / curvature)
@@ -90,7 +95,8 @@ class LogLinear:
         ends = np.cumsum(self._trie.sizes)[:-1]
 
         def scores_at(x: Floats) -> list[Floats]:
-            scores, change = [], np.zeros(1)
+            scores: list[Floats] = []
+            change = _ZERO
             for at, own_x in enumerate(np.split(x, ends)):
                 change = scales[at] * own_x + pulls[at] * gather(change, orders[at].suffixes)
                 scores.append(origin[at] + change)
@@ -111,7 +117,6 @@ class LogLinear:
                 callback=lambda _: advance(1),
                 options={"maxiter": _MOST_STEPS, "maxcor": 5, "ftol": tolerance},
             )
-        self.nit = result.nit
         return scores_at(result.x)
 
     def probabilities(self, scores: list[Floats]) -> list[Floats]:
@@ -137,10 +142,10 @@ class LogLinear:
         return cross_entropy
 
     def _first_guess(self) -> list[Floats]:
-        """Unigrams by their continuation counts, and each longer n-gram a little above its suffix."""
+        """Unigrams by their continuation counts, and longer n-grams a little above suffixes."""
         unigrams = self._orders[0]
         logs = np.log(np.maximum(unigrams.events + unigrams.extensions, 1))
-        scores = [(logs - logs[self._is_seen].mean()) * self._is_seen]
+        scores: list[Floats] = [(logs - logs[self._is_seen].mean()) * self._is_seen]
         for order in self._orders[1:]:
             scores.append(gather(scores[-1], order.suffixes) + 1)
         return scores
@@ -160,15 +165,16 @@ class LogLinear:
     ) -> tuple[float, list[Floats]]:
         """The penalised negative log-likelihood, and its derivative by each score."""
         exponentials, normalisers = self._forward(scores)
-        loss, slopes = 0.0, []
+        loss = 0.0
+        slopes: list[Floats] = []
         # What the order above hands down, as derivatives by this one's Z, exp s and s.
-        by_normaliser = by_exponential = by_score = np.zeros(1)
+        by_normaliser = by_exponential = by_score = _ZERO
         for at in range(len(scores) - 1, -1, -1):
             order, context_events = self._orders[at], self._context_events[at]
             weights = scores[at] - (gather(scores[at - 1], order.suffixes) if at else 0)
             penalties = precisions[at] * weights
-            loss += np.sum(context_events * np.log(normalisers[at]))
-            loss += np.sum(penalties * weights / 2 - order.events * scores[at])
+            loss += float(np.sum(context_events * np.log(normalisers[at])))
+            loss += float(np.sum(penalties * weights / 2 - order.events * scores[at]))
             by_normaliser = by_normaliser + context_events / normalisers[at]
             of_contexts = gather(by_normaliser, order.contexts)
             expected = exponentials[at] * (of_contexts - by_exponential)

@@ -11,7 +11,7 @@ from ngramkit.engine.markers import NOT_FOUND
 from ngramkit.engine.workspace.workspace import IN_MEMORY
 from ngramkit.smoothing.common.fitting import levels_for, predicted_words, recursion_for
 from ngramkit.smoothing.common.method import Interpolated, Smoothing
-from ngramkit.smoothing.common.recursion import Recursion, Smoothed
+from ngramkit.smoothing.common.recursion import Smoothed
 from ngramkit.smoothing.common.survivors import survivors
 
 
@@ -35,7 +35,9 @@ class Working:
         self._trie, self._vocabulary = counter.counts.trie, counter.vocabulary
         self._survivors = survivors(counter, order, thresholds)
         self._predicted = predicted_words(counter.vocabulary, self._survivors)
-        self._recursion = recursion_for(counter, order, method, int(self._predicted.sum()), IN_MEMORY)
+        self._recursion = recursion_for(
+            counter, order, method, int(self._predicted.sum()), IN_MEMORY
+        )
         self._levels = [
             level._replace(suffixes=None) for level in levels_for(counter, order, method)
         ]
