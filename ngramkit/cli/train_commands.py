@@ -77,7 +77,7 @@ def train(
       good-turing      (none)
       laplace          k=1
       uniform-interpolation   weight=0.1
-      maximum-entropy  variances=2.5, or one for each order (slow)
+      maximum-entropy  variances=7,4,2.5,1.5,0.9 (slow)
       stupid-backoff   factor=0.4 (scores, not probabilities)
       mle              (no smoothing)
 

@@ -51,7 +51,7 @@ class MaximumEntropy(BackedOff):
     name = "maximum-entropy"
     orders_interact = True
 
-    variances: float | Sequence[float] = 2.5
+    variances: float | Sequence[float] = (7, 4, 2.5, 1.5, 0.9)
 
     def __post_init__(self) -> None:
         given = np.asarray(self.variances, np.float64)
@@ -93,7 +93,7 @@ class MaximumEntropy(BackedOff):
         with progress.task("Fitting the prior", _MOST_FITS) as advance:
             best = minimize(
                 loss,
-                np.log([4, 1.5]),
+                np.log([6, 1]),
                 method="COBYQA",
                 bounds=[np.log([0.05, 50])] * 2,
                 options={"maxfev": _MOST_FITS, "initial_tr_radius": 0.4, "final_tr_radius": 0.04},

@@ -88,8 +88,9 @@ def test_training_stops_early_and_keeps_its_best_epoch():
 def test_characters_long_lines_and_a_sampled_softmax(monkeypatch):
     model = Recurrent(["abc" * 2000], tokenizer="character", **TINY)
     assert model.generate(prompt="ab", temperature=0, max_words=5) == ["abcabca"]
-    monkeypatch.setattr(training, "_SAMPLED_WORDS", 3)
-    assert Recurrent(TEXT, **TINY).prob("b", "<s> a x y") > 0.9
+    monkeypatch.setattr(training, "_SAMPLED_WORDS", 60)
+    vocabulary = [*"abcdxy", *map(str, range(200))]
+    assert Recurrent(TEXT, vocabulary=vocabulary, **TINY).prob("b", "<s> a x y") > 0.9
 
 
 def test_a_sample_of_every_word_gives_the_exact_loss():
