@@ -42,6 +42,7 @@ def originals(kind, path):
             corpus, classes = Corpus(LINES), WordClasses(nk.NgramCounter(LINES), 2)
             view = ViewModel(corpus, [classes.at(1), order], predict=classes)
             things.append(GatedMixture({"view": view, "cache": CacheModel(corpus, order)}, LINES))
+            things.append(nk.Tagger(order).fit([[(w, w.upper()) for w in s.split()] for s in LINES]))
         for thing in things:
             thing.save(path)
             yield path.read_bytes()
@@ -71,7 +72,11 @@ def mutated(data, chance):
     return data
 
 
-def use(path, holds_counts):
+def use(path, original):
+    if b"tagger" in original:
+        nk.Tagger.load(path).tag_sents([*LINES, "a z"])
+        return
+    holds_counts = path.suffix == ".counts" or b"counter" in original
     model = nk.NgramModel(nk.NgramCounter.load(path)) if holds_counts else nk.load(path)
     repr(model), model.info(), model.evaluate(LINES), model.log10prob("a z"), model.predict("a")
     model.generate(2, seed=0, max_words=5)
@@ -100,7 +105,7 @@ def main(kind, count, seed):
             path.write_bytes(data)
             faulthandler.dump_traceback_later(60, exit=True)
             try:
-                use(path, kind == "counts" or b"counter" in original)
+                use(path, original)
                 assert signed or data == original, "an altered file was opened"
                 outcomes["used"] += 1
             except Exception as error:

@@ -21,7 +21,7 @@ _LONGEST = 200  # A longer sentence is trained on in pieces.
 _CUT_SHARE = 0.02  # Of the sentences: those that lose their start, to teach having no context.
 _WEIGHT_DECAY = 0.1
 _PATIENCE = 3  # Epochs with no gain on the dev text, after which training stops.
-_SAMPLED_WORDS = 2000  # About how many words stand in for a larger vocabulary in the softmax.
+_SAMPLED_WORDS = 1000  # About how many words stand in for a larger vocabulary in the softmax.
 
 
 class Schedule(NamedTuple):
