@@ -5,17 +5,10 @@ import re
 from functools import partial
 from typing import Any
 
-from ngramkit.engine.layouts.probing import Probing
 from ngramkit.errors import NgramError, warn
-from ngramkit.formats.arpa.reader import read_arpa
-from ngramkit.formats.kenlm_binary.header import Words
-from ngramkit.formats.kenlm_binary.reader import is_kenlm_binary, read_kenlm
 from ngramkit.formats.ngk import Contents, ngk_path, read_ngk
 from ngramkit.models.language_model import LanguageModel
-from ngramkit.models.mixture import Mixture
 from ngramkit.models.ngram_model import NgramModel
-from ngramkit.models.packed_model import PackedModel
-from ngramkit.models.probing_model import ProbingModel
 from ngramkit.system.file_backed import FileVersion, send_by_name
 from ngramkit.system.paths import File, FilePath, name_of
 from ngramkit.text.tokenizers.character import SPACE
@@ -25,8 +18,15 @@ from ngramkit.text.tokenizers.tokenizer_names import (
     TokenizerLike,
     given_tokenizer,
 )
-from ngramkit.tuning import CacheModel, GatedMixture, ViewModel
 lazy from ngramkit import neural
+lazy from ngramkit.engine.layouts.probing import Probing
+lazy from ngramkit.formats.arpa.reader import read_arpa
+lazy from ngramkit.formats.kenlm_binary.header import Words
+lazy from ngramkit.formats.kenlm_binary.reader import is_kenlm_binary, read_kenlm
+lazy from ngramkit.models.mixture import Mixture
+lazy from ngramkit.models.packed_model import PackedModel
+lazy from ngramkit.models.probing_model import ProbingModel
+lazy from ngramkit.tuning import CacheModel, GatedMixture, ViewModel
 
 # A token that starts as those of the character, SentencePiece and WordPiece tokenizers can.
 _SUBWORD_TOKEN = re.compile(f"(^|\0)({SPACE}|##[a-z])".encode())

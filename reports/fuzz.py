@@ -42,7 +42,9 @@ def originals(kind, path):
             corpus, classes = Corpus(LINES), WordClasses(nk.NgramCounter(LINES), 2)
             view = ViewModel(corpus, [classes.at(1), order], predict=classes)
             things.append(GatedMixture({"view": view, "cache": CacheModel(corpus, order)}, LINES))
-            things.append(nk.Tagger(order).fit([[(w, w.upper()) for w in s.split()] for s in LINES]))
+            things.append(
+                nk.Tagger(order).fit([[(w, w.upper()) for w in s.split()] for s in LINES])
+            )
         for thing in things:
             thing.save(path)
             yield path.read_bytes()

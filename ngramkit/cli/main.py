@@ -141,7 +141,8 @@ def main() -> NoReturn:
     if status and sys.stdout:
         # Standard output may be a closed pipe, which Python would try to flush on exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    gc.freeze()  # Or Python would spend a tenth of a second collecting garbage on exit.
+    if "torch" not in sys.modules:  # Its extensions would print each object that was not freed.
+        gc.freeze()  # Or Python would spend a tenth of a second collecting garbage on exit.
     sys.exit(status)
 
 

@@ -93,6 +93,7 @@ def train(
       ngramkit train corpus.txt --smoothing laplace --param k=0.01 --output add-k.ngk
       ngramkit train corpus.txt --prune 0 0 1 --output model.arpa.gz
     """
+    chosen_format = model_format(output)
     require(all("=" in pair for pair in param), "write --param as NAME=VALUE, such as k=0.5")
     pairs = (pair.split("=", 1) for pair in param)
     parameters = {name: options.numbers(value) for name, value in pairs}
@@ -103,7 +104,7 @@ def train(
     method = choose_smoothing(smoothing, **parameters)
     thresholds = options.number_list(prune) if prune else []
     widths = options.take_bits(bits, output) if pack or bits else None
-    if model_format(output) is not Format.NGK and counting["order"] != 1 and not counting["counts"]:
+    if chosen_format is not Format.NGK and counting["order"] != 1 and not counting["counts"]:
         require_arpa_can_hold(method.rule().is_arpas, smoothing)
     held_out, encoding = texts.source(dev) if dev else None, counting["encoding"]
     model = NgramModel(_count(counting), method, dev=held_out, prune=thresholds, encoding=encoding)

@@ -9,9 +9,6 @@ from typing import Any
 import numpy as np
 lazy import pandas as pd
 
-from ngramkit.counts.counter import NgramCounter
-from ngramkit.counts.ngram_finder import Key
-from ngramkit.counts.textbook_tables import grid
 from ngramkit.engine.array_types import Bytes, Floats, Ids, Integers
 from ngramkit.engine.lexing.stream import sentence_totals
 from ngramkit.engine.lexing.token_edges import BREAK, NUL, SPACE
@@ -19,27 +16,35 @@ from ngramkit.engine.log_values import LOG_ZERO
 from ngramkit.engine.markers import NO_CONTEXT
 from ngramkit.engine.trie.trie import MAX_ORDER
 from ngramkit.errors import NgramError, require, require_whole, warn
-from ngramkit.evaluation.perplexity import Evaluation, Scored, evaluation_of
-from ngramkit.evaluation.surprisal import surprisal_tables
-from ngramkit.formats.arpa.companions import beside_arpa
 from ngramkit.formats.ngk import Contents, write_ngk
-from ngramkit.models.decoder import Decoder
-from ngramkit.models.explanation import Row, as_table, rows_by_order, rows_by_part
-from ngramkit.models.generation import passing_sentences
 from ngramkit.models.histories import Histories, TokenScores
-from ngramkit.models.novelty import Novelty
-from ngramkit.models.sampling import Proposals, Sampling, likeliest, proposals_from_distributions
-from ngramkit.smoothing.common.method import Smoothing
 from ngramkit.system import threads
 from ngramkit.system.format_names import Format, model_format
 from ngramkit.system.notebook import html_table
 from ngramkit.system.paths import FilePath
 from ngramkit.text.blocks import Block, joined_tokens
 from ngramkit.text.items import as_sentence
-from ngramkit.text.pipeline import documents_of, tokenized_blocks
 from ngramkit.text.source import Sentence, Source, Text
 from ngramkit.text.tokenizers.tokenizer import BEGIN, Tokenizer, Whitespace
 from ngramkit.text.vocabulary import StrayMarkers, Vocabulary
+lazy from ngramkit.counts.counter import NgramCounter
+lazy from ngramkit.counts.ngram_finder import Key
+lazy from ngramkit.counts.textbook_tables import grid
+lazy from ngramkit.evaluation.perplexity import Evaluation, Scored, evaluation_of
+lazy from ngramkit.evaluation.surprisal import surprisal_tables
+lazy from ngramkit.formats.arpa.companions import beside_arpa
+lazy from ngramkit.models.decoder import Decoder
+lazy from ngramkit.models.explanation import Row, as_table, rows_by_order, rows_by_part
+lazy from ngramkit.models.generation import passing_sentences
+lazy from ngramkit.models.novelty import Novelty
+lazy from ngramkit.models.sampling import (
+    Proposals,
+    Sampling,
+    likeliest,
+    proposals_from_distributions,
+)
+lazy from ngramkit.smoothing.common.method import Smoothing
+lazy from ngramkit.text.pipeline import documents_of, tokenized_blocks
 
 
 class LanguageModel(ABC):

@@ -8,9 +8,6 @@ from typing import Any, Self
 import numpy as np
 lazy import pandas as pd
 
-from ngramkit.counts.counter import NgramCounter
-from ngramkit.counts.ngram_finder import Key
-from ngramkit.counts.textbook_tables import grid
 from ngramkit.engine.array_types import Bytes, Floats, Ids, Integers
 from ngramkit.engine.compiling.jit import bind
 from ngramkit.engine.layouts.interface import BackoffRule, Layout
@@ -19,32 +16,35 @@ from ngramkit.engine.lexing.token_edges import NUL, SPACE
 from ngramkit.engine.log_values import LN10
 from ngramkit.engine.markers import NO_CONTEXT
 from ngramkit.engine.queries import batch_scores
-from ngramkit.engine.queries.context_evidence import context_evidence
-from ngramkit.engine.queries.distribution import contexts_of, distribution
-from ngramkit.engine.sampling.proposals import REJECTED
 from ngramkit.engine.workspace.workspace import IN_MEMORY
 from ngramkit.errors import NgramError, require, require_whole, warn
-from ngramkit.formats.arpa.writer import require_arpa_can_hold, write_arpa
-from ngramkit.formats.kenlm_binary.probing_files import write_probing
 from ngramkit.formats.ngk import Contents, check
-from ngramkit.models.decoder import BackoffDecoder, Decoder, HistoryDecoder
-from ngramkit.models.explanation import Row, rows_by_order
 from ngramkit.models.histories import Histories, TokenScores
 from ngramkit.models.language_model import LanguageModel
-from ngramkit.models.ngram_explanation import Counted, add_path
-from ngramkit.models.sampling import Proposals, Sampling
-from ngramkit.models.table_sampler import TableSampler
-from ngramkit.smoothing.common.fitting import fit_tables, levels_for
-from ngramkit.smoothing.common.held_out import HeldOut
-from ngramkit.smoothing.common.method import Smoothing
-from ngramkit.smoothing.common.survivors import survivors
-from ngramkit.smoothing.method_names import choose_smoothing
 from ngramkit.system.format_names import Format
 from ngramkit.system.paths import FilePath
-from ngramkit.text.pipeline import tokenized_blocks
 from ngramkit.text.source import Sentence, Text
 from ngramkit.text.tokenizers.tokenizer import UNKNOWN, Tokenizer
 from ngramkit.text.vocabulary import Vocabulary
+lazy from ngramkit.counts.counter import NgramCounter
+lazy from ngramkit.counts.ngram_finder import Key
+lazy from ngramkit.counts.textbook_tables import grid
+lazy from ngramkit.engine.queries.context_evidence import context_evidence
+lazy from ngramkit.engine.queries.distribution import contexts_of, distribution
+lazy from ngramkit.engine.sampling.proposals import REJECTED
+lazy from ngramkit.formats.arpa.writer import require_arpa_can_hold, write_arpa
+lazy from ngramkit.formats.kenlm_binary.probing_files import write_probing
+lazy from ngramkit.models.decoder import BackoffDecoder, Decoder, HistoryDecoder
+lazy from ngramkit.models.explanation import Row, rows_by_order
+lazy from ngramkit.models.ngram_explanation import Counted, add_path
+lazy from ngramkit.models.sampling import Proposals, Sampling
+lazy from ngramkit.models.table_sampler import TableSampler
+lazy from ngramkit.smoothing.common.fitting import fit_tables, levels_for
+lazy from ngramkit.smoothing.common.held_out import HeldOut
+lazy from ngramkit.smoothing.common.method import Smoothing
+lazy from ngramkit.smoothing.common.survivors import survivors
+lazy from ngramkit.smoothing.method_names import choose_smoothing
+lazy from ngramkit.text.pipeline import tokenized_blocks
 
 
 class NgramModel(LanguageModel):

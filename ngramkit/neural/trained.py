@@ -147,7 +147,7 @@ class LogBilinear(TrainedModel):
         dev: Text | None = None,
         dimensions: int = 128,
         dropout: float = 0.2,
-        epochs: int = 10,
+        epochs: int = 12,
         learning_rate: float = 0.004,
         seed: int = 0,
         device: str = "cpu",

@@ -33,7 +33,7 @@ def rows(corpus):
             rounds=3,
         )
         agree(mean_inverse("ours.jsonl"), mean_inverse("theirs.jsonl"))
-        work, peer = f"`filter`, {name} a document", "A loop over `kenlm.Model.score`"
+        work, peer = f"`filter`, {name} per document", "A loop over `kenlm.Model.score`"
         yield Row(work, peer, ours.seconds, theirs.seconds, "s", 3)
 
 

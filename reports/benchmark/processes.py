@@ -36,7 +36,7 @@ def training(corpus):
         agree(perplexity(model, test), expected)
     both = lmplz.seconds + build.seconds
     yield Row(
-        "Text to a model ready to query", "`lmplz`, `build_binary`", ngk.seconds, both, "s", 12
+        "Text to a model ready to query", "`lmplz`, `build_binary`", ngk.seconds, both, "s", 20
     )
     yield Row("Text to ARPA", "`lmplz`", arpa.seconds, lmplz.seconds, "s", 4)
     yield Row(
