@@ -1,6 +1,5 @@
 """Arguments and options that several commands share."""
 
-import annotationlib
 import functools
 import gc
 import inspect
@@ -153,9 +152,8 @@ def _scratch_folder(parent: str | None) -> Iterator[str]:
 
 def model(command: Callable[..., None]) -> Callable[..., None]:
     """The MODEL argument, which reaches the command loaded, and the options for loading it."""
-    # As strings, because evaluating the annotations would import the models.
-    signature = inspect.signature(command, annotation_format=annotationlib.Format.STRING)
-    reads_text = "encoding" in signature.parameters
+    # `inspect.signature` would evaluate the annotations, and so import the models.
+    reads_text = "encoding" in inspect.getargs(command.__code__).args
 
     @click.argument("model", type=FILE)
     @loading(reads_text=reads_text)

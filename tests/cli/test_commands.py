@@ -205,6 +205,6 @@ def test_info_and_refusals_need_no_numba(tmp_path, arguments, status):
 def test_importing_and_help_load_nothing_heavy():
     script = (
         "import sys, ngramkit.cli.main as cli; cli.run(['train', '--help']);"
-        "sys.exit(bool({'numba', 'nltk', 'pandas', 'matplotlib'} & set(sys.modules)))"
+        "sys.exit(bool({'numpy', 'nltk', 'pandas', 'matplotlib'} & set(sys.modules)))"
     )
     assert subprocess.run([sys.executable, "-c", script], capture_output=True).returncode == 0
