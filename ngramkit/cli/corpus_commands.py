@@ -6,7 +6,7 @@ import click
 
 import ngramkit as nk
 from ngramkit.cli import options, tables, terminal, texts
-from ngramkit.cli.command import FILE, TEXT, command, file_named, together
+from ngramkit.cli.command import FILE, TEXT, command, together
 from ngramkit.errors import require
 lazy from ngramkit.models.word_vectors import require_vector_name
 
@@ -53,12 +53,16 @@ def collocations(
 
 @command()
 @texts.argument
-@click.option("--reference", required=True, type=TEXT, help="The text to compare with.")
+@click.option(
+    "--reference", required=True, multiple=True, type=TEXT, help="To compare with. May be repeated."
+)
+@click.option("--reference-field", metavar="NAME", help="Its --field, if that is another.")
 @click.option("--order", default=1, help="The length of the n-grams.")
 @_listing
 def keywords(
     names: tuple[str, ...],
-    reference: str,
+    reference: tuple[str, ...],
+    reference_field: str | None,
     order: int,
     top: int,
     at_least: int,
@@ -73,7 +77,8 @@ def keywords(
     """
     tokenizer = options.take_tokenizer(reading) or "whitespace"
     counter = nk.NgramCounter(list(map(texts.source, names)), order, tokenizer=tokenizer)
-    other = nk.NgramCounter(texts.source(reference), order, tokenizer=counter.tokenizer)
+    references = [texts.source(name, field=reference_field) for name in reference]
+    other = nk.NgramCounter(references, order, tokenizer=counter.tokenizer)
     found = nk.keywords(counter, other, order, min_count=at_least, top=top or None)
     tables.write_csv(table, [found])
 
@@ -118,7 +123,10 @@ def vectors(
     require_vector_name(output or "-")
     tokenizer = options.take_tokenizer(training) or "whitespace"
     if load:
-        found = nk.WordVectors.load(file_named(load), encoding=training["encoding"])
+        making = "dimensions", "window", "min_count", "max_vocabulary", *options.TOKENIZING
+        options.refuse_given(making, "--load")
+        source = texts.source(load)
+        found = nk.WordVectors.load(source.text, encoding=source.codec, errors=source.errors)
     else:
         found = nk.word_vectors(list(map(texts.source, names)), tokenizer=tokenizer, **training)
     if output:

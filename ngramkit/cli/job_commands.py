@@ -176,4 +176,6 @@ def rank(
 
     for number, query in enumerate(queries or typed_queries(), 1):
         hits = index.search(query, top)
+        if not hits:
+            terminal.say(f"no document has any part of query {number}")
         terminal.show(f"{number}\t{score:.6f}\t{result(document)}" for document, score in hits)

@@ -22,6 +22,7 @@ from ngramkit.cli.command import FILE, file_named, together
 from ngramkit.errors import NgramError, require
 from ngramkit.system.format_names import MODEL_FORMATS, Format, format_of, model_format, stem_of
 lazy from ngramkit import neural
+lazy from ngramkit.formats.ngk import ngk_path
 lazy from ngramkit.models.language_model import LanguageModel
 lazy from ngramkit.system.extras import optional
 lazy from ngramkit.text.tokenizers.prose import Prose
@@ -60,6 +61,7 @@ class _Count(click.ParamType):  # type: ignore[type-arg, unused-ignore]
 
 COUNT = _Count()
 
+TOKENIZING = "tokenizer", "keep_case", "keep_punctuation", "abbreviation", "normalize", "language"
 tokenizing: Callable[[Any], Any] = together(
     click.option(
         "--tokenizer",
@@ -189,6 +191,14 @@ def take_models(names: Iterable[str], options: dict[str, Any]) -> list[LanguageM
     ]
 
 
+def refuse_given(names: Iterable[str], purpose: str) -> None:
+    """Refuse any of these options that was typed, as it would have no effect."""
+    context = click.get_current_context()
+    for name in names:
+        is_default = context.get_parameter_source(name) is click.ParameterSource.DEFAULT
+        require(is_default, f"--{name.replace('_', '-')} is not for {purpose}")
+
+
 def with_models(purpose: str) -> Callable[[Any], Any]:
     return click.option(
         "--with",
@@ -199,14 +209,22 @@ def with_models(purpose: str) -> Callable[[Any], Any]:
     )
 
 
-def named_models(names: Iterable[str]) -> dict[str, LanguageModel]:
-    """The models that --with names, each under a name that says nothing of where it is kept."""
+def named_models(names: Iterable[str], **tokenizing: Any) -> dict[str, LanguageModel]:
+    """The models that --with names, each under a name that says nothing of where it is kept.
+
+    `tokenizing` is for the files that hold no tokenizer.
+    """
     models: dict[str, LanguageModel] = {}
     for name in names:
         is_file = os.path.isfile(name) or format_of(name) in MODEL_FORMATS
         label = stem_of(name) if is_file else os.path.basename(os.path.abspath(name))
         require(label not in models, f"two models are called {label}; rename one")
-        models[label] = nk.load(file_named(name)) if is_file else neural.Pretrained(name)
+        if not is_file:
+            models[label] = neural.Pretrained(name)
+        elif ngk_path(name):
+            models[label] = nk.load(name)
+        else:
+            models[label] = nk.load(file_named(name), **tokenizing)
     return models
 
 

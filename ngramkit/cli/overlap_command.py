@@ -1,5 +1,6 @@
 """The command that finds what two texts share."""
 
+import os
 from collections.abc import Iterator
 from typing import Any
 
@@ -11,7 +12,7 @@ from ngramkit.cli.command import TEXT, command
 from ngramkit.errors import require
 from ngramkit.system.format_names import checked_format
 lazy from ngramkit.engine.workspace.workspace import Workspace
-lazy from ngramkit.jobs.shared_passages.comparison import Comparison
+lazy from ngramkit.jobs.shared_passages.comparison import Comparison, Copy
 
 
 @command()
@@ -23,6 +24,9 @@ lazy from ngramkit.jobs.shared_passages.comparison import Comparison
 @click.option("--table", default="-", metavar="FILE", help="The CSV file to write.")
 @click.option("--output", help="Copy SECOND here, with each document's share added.")
 @click.option("--max-share", default=1.0, help="Leave documents above this out of the --output.")
+@click.option("--prefix", default="", help="Put this before the name of the added field.")
+@click.option("--skip-bad", is_flag=True, help="Report SECOND's bad records, and go on.")
+@click.option("--first-field", metavar="NAME", help="FIRST's --field, if that is another.")
 @options.cluster
 @options.tokenizing
 @options.encoding
@@ -36,6 +40,9 @@ def overlap(
     table: str,
     output: str | None,
     max_share: float,
+    prefix: str,
+    skip_bad: bool,
+    first_field: str | None,
     **choices: Any,
 ) -> None:
     """Find the passages that two texts share, as CSV.
@@ -49,13 +56,15 @@ def overlap(
       ngramkit overlap test.jsonl "crawl/*.jsonl.gz" --max-share 0 --output clean.jsonl.gz
     """
     require(output or max_share == 1, "--max-share needs an --output to leave documents out of")
-    require(output != table, "give --table and --output different names")
+    is_same = output and os.path.realpath(output) == os.path.realpath(table)
+    require(not is_same, "give --table and --output different names")
     checked_format(output or "-")
     tables.csv_name(table)
     tokenizer = options.take_tokenizer(choices, "prose") or "prose"
     options.connect(choices)
     workspace = Workspace(None, choices["temp_dir"], choices.get("client"))
-    comparison = Comparison(texts.source(first), order, tokenizer, (), whole_files)
+    comparison = Comparison(texts.source(first, first_field), order, tokenizer, (), whole_files)
+    copy = Copy(output, max_share, prefix) if output else None
     sources = list(map(texts.source, second))
 
     def listed(side: str, rows: pd.DataFrame) -> pd.DataFrame:
@@ -64,7 +73,7 @@ def overlap(
 
     def parts() -> Iterator[pd.DataFrame]:
         documents = sharing = dropped = 0
-        for batch in comparison.stream(sources, output, max_share, workspace):
+        for batch in comparison.stream(sources, copy, skip_bad, workspace):
             shares = batch.shared.shares
             documents, sharing = documents + len(shares), sharing + int((shares > 0).sum())
             dropped += int((shares > max_share).sum())
@@ -77,5 +86,7 @@ def overlap(
             f"passage, and {sharing:,} of the second's {documents:,}"
             + (f"; left out {dropped:,}" if output else "")
         )
+        if too_short := int(own.tokens.between(1, order - 1).sum()):
+            terminal.say(f"{too_short:,} of the first's cannot match, with under {order} tokens")
 
     tables.write_csv(table, parts())

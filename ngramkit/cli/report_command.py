@@ -47,7 +47,9 @@ def report(names: tuple[str, ...], folder: str, labels: tuple[str, ...], **choic
     options.take_unk(choices)
     if choices["order"] is None:
         del choices["order"]
-    choices["with_models"] = options.named_models(choices["with_models"])
+    choices["with_models"] = options.named_models(
+        choices["with_models"], tokenizer=tokenizer, normalize=normalize, language=language
+    )
     sources = list(map(texts.source, names))
     named = labelled([*labels, *map(label_of, sources[len(labels) :])], sources)
     page = write_report(

@@ -51,7 +51,12 @@ def tag(
         sources = list(map(texts.source, files))
         return Source(sources, field=column or sources[0].field)
 
-    tokenizer = options.take_tokenizer(choices)
+    if train:
+        options.refuse_given(options.TOKENIZING, "--train, as CoNLL-U is already tokenized")
+    if (choices["tokenizer"] or "prose").lower() == "prose":
+        choices |= {"keep_case": True, "keep_punctuation": True}
+    tokenizer = options.take_tokenizer(choices, "prose")
+    assert tokenizer
     fitting = {name: choices[name] for name in ("order", "smoothing") if choices[name] is not None}
     if train:
         require(not names, "--train makes a tagger; give each file its own --train")
@@ -61,12 +66,14 @@ def tag(
     if not names:
         raise click.UsageError("name a TAGGER, or give --train", click.get_current_context())
     require(not fitting, "--order and --smoothing need --train")
-    require(checked_format(output) in (None, Format.TEXT, Format.CONLLU), f"{output}: it is text")
+    named = checked_format(output)
+    require(named in (None, Format.TEXT, Format.CONLLU), f"{output}: end it in .txt or .conllu")
+    form = {"tags_only": tags_only, "needs_conllu": named is Format.CONLLU}
     tagger, files = nk.Tagger.load(names[0]), names[1:] or ("-",)
     with replacing(output) as file:
         if accuracy:
             file.write(f"{tagger.accuracy(treebanks(files)):.4f}\n".encode())
             return
         for source in map(texts.source, files):
-            for part in tagged_text(tagger, source, tokenizer, column, tags_only=tags_only):
+            for part in tagged_text(tagger, source, tokenizer, column, **form):
                 file.write(part.encode())

@@ -48,11 +48,12 @@ options: Callable[[Any], Any] = together(
 )
 
 
-def source(name: str) -> Source:
+def source(name: str, field: str | None = None) -> Source:
     """A text named on the command line, with the command's options for reading it."""
     context = click.get_current_context()
     chosen = dict(context.meta[_KEY])
     chosen["ids"] = chosen.pop("id_field") or chosen["ids"]
+    chosen["field"] = field or chosen["field"]
     return Source(file_named(name), encoding=context.params["encoding"], **chosen)
 
 

@@ -3,7 +3,6 @@
 from typing import Any
 
 import click
-from click.core import ParameterSource
 
 import ngramkit as nk
 from ngramkit.cli import options, terminal, texts
@@ -136,7 +135,10 @@ def tune(
     options.take_unk(tuning)
     text, held_out = map(texts.source, names), texts.source(dev)
     recipe.tune(
-        list(text), dev=held_out, with_models=options.named_models(with_models), **tuning
+        list(text),
+        dev=held_out,
+        with_models=options.named_models(with_models, tokenizer=tokenizer),
+        **tuning,
     ).save(output)
 
 
@@ -230,8 +232,7 @@ def _count_paths(counting: dict[str, Any]) -> NgramCounter:
     limits = "min_count", "max_vocabulary", "vocabulary", "unk", "encoding"
     lowercase = counting["normalize"] == ("lowercase",)
     used = {"names", "order", "encoding_counts", *limits} | ({"normalize"} if lowercase else set())
-    for name, value in counting.items():
-        require(name in used or not value, f"--{name.replace('_', '-')} is not for --syntactic")
+    options.refuse_given([name for name in counting if name not in used], "--syntactic")
     options.take_unk(counting)
     text, order = list(map(texts.source, counting["names"])), counting["order"]
     counter = nk.count_syntactic(text, 3 if order is None else order, lowercase=lowercase)
@@ -249,10 +250,8 @@ def _train_network(
     context = click.get_current_context()
     for_counts = ["smoothing", "prune", "pack", "bits", "counts", "encoding_counts"]
     for_counts += ["memory", "temp_dir", "scheduler"]
-    for name in for_counts + ["order"] * (kind == "recurrent"):
-        is_default = context.get_parameter_source(name) is ParameterSource.DEFAULT
-        require(is_default, f"--{name.replace('_', '-')} is not for --neural {kind}")
-        reading.pop(name, None)
+    options.refuse_given(for_counts + ["order"] * (kind == "recurrent"), f"--neural {kind}")
+    reading = {name: value for name, value in reading.items() if name not in for_counts}
     require(model_format(output) is Format.NGK, "ARPA cannot hold a network; save it as .ngk")
     if not reading["names"]:
         raise click.UsageError("name a TEXT, or - for standard input", context)

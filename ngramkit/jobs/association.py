@@ -108,8 +108,8 @@ def keywords(
     Returns:
         A DataFrame with `word1`, ..., `count`, `reference_count`, and the log-likelihood G² as
         `score`. `direction` is `more` or `less` often, or `same`. The effect size, `log_ratio`, is
-        log2 of the ratio of the relative frequencies, with half a count for none (Hardie 2014).
-        The n-grams most typical of the text come first, and those that it most avoids last.
+        log2 of the ratio of the relative frequencies, where none is half a count in the larger
+        text. The n-grams most typical of the text come first, and those that it most avoids last.
 
     Examples:
         >>> import ngramkit as nk
@@ -142,12 +142,16 @@ def keywords(
     }
     scores = _log_likelihood(margins, 2)
     signs = np.sign(counts * reference_size - reference_counts * size).astype(int)
+    # For none, half a count in the larger of the two. In the smaller, it could reverse the sign.
+    reference_shares = np.maximum(
+        reference_counts / reference_size, 0.5 / max(size, reference_size)
+    )
     columns = {
         "count": counts.astype(np.int64),
         "reference_count": reference_counts.astype(np.int64),
         "score": scores,
         "direction": np.array(["less", "same", "more"])[signs + 1],
-        "log_ratio": np.log2(counts / size / (np.maximum(reference_counts, 0.5) / reference_size)),
+        "log_ratio": np.log2(counts / size / reference_shares),
     }
     return _ranked(counter, ngrams.take(listed, axis=0), columns, signs * scores, top)
 

@@ -105,6 +105,7 @@ def _sentences(
         column = column_name(each.field or "form")
         for tree in trees(each):
             values = [value.lower() if lowercase else value for value in tree.column(column)]
+            values = [value.replace(" ", "_") for value in values]  # As in 10 000.
             yield [UNKNOWN if v in MARKER_SPELLINGS else v for v in values], _heads(tree)
 
 

@@ -191,7 +191,14 @@ class Decoder:
         return digits.astype(np.int32) - 1
 
 
-class HistoryDecoder(Decoder):
+class _KernelDecoder(Decoder):
+    """Its kernels cannot be pickled, so a copy is made anew from the model."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return getattr, (self._model, "decoder")
+
+
+class HistoryDecoder(_KernelDecoder):
     """For an n-gram model whose nodes cannot be states. One kernel call scores a history."""
 
     def __init__(self, model: Scorer, layout: Layout) -> None:
@@ -208,7 +215,7 @@ class HistoryDecoder(Decoder):
         return log10, history & self._largest_state, length
 
 
-class BackoffDecoder(Decoder):
+class BackoffDecoder(_KernelDecoder):
     """The decoder of a back-off model: a state is a node, and a step is one kernel call."""
 
     advance: Callable[[int, int], tuple[float, int, int]]  # type: ignore[assignment]

@@ -658,7 +658,8 @@ class LanguageModel(ABC):
             Histories(np.append(history, np.int32(word)), self.vocabulary.markers)
         ):
             return rows_by_part(parts)
-        rows = rows_by_order(history, self.order, self.vocabulary, partial(self._probability, word))
+        reach = max(self.order, min(self.history_length + 1, MAX_ORDER))
+        rows = rows_by_order(history, reach, self.vocabulary, partial(self._probability, word))
         return [row for _, row in rows]
 
     def _parts_at(self, histories: Histories) -> list[tuple[str, float, float]]:

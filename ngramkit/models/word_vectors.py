@@ -33,11 +33,16 @@ class WordVectors(Mapping[str, Floats]):
     def __init__(self, words: Sequence[str], vectors: Floats) -> None:
         self.words, self.vectors = list(words), np.asarray(vectors, np.float32)
         self._rows = {word: row for row, word in enumerate(self.words)}
-        require(len(self._rows) == len(self.words), "a word has two vectors")
+        for row, word in enumerate(self.words):
+            if self._rows[word] != row:
+                raise NgramError(f"the word {word!r:.60} has two vectors")
         require(
             self.vectors.ndim == 2 and len(self.vectors) == len(self.words),
             "give one row of vectors for each word",
         )
+        is_finite = np.isfinite(self.vectors).all(axis=1)
+        if not is_finite.all():
+            raise NgramError(f"the vector of {self.words[is_finite.argmin()]!r:.60} is not finite")
 
     def most_similar(
         self, positive: str | Sequence[str] = (), negative: str | Sequence[str] = (), top: int = 10
@@ -108,12 +113,13 @@ class WordVectors(Mapping[str, Floats]):
                 file.write((template % (word, *vector.tolist())).encode())
 
     @classmethod
-    def load(cls, file: File, *, encoding: str = "utf-8") -> Self:
+    def load(cls, file: File, *, encoding: str = "utf-8", errors: str = "strict") -> Self:
         """Read word2vec's text format.
 
         Args:
             file: The file, which may be compressed.
             encoding: Its encoding.
+            errors: What to do with bytes that are not valid in that, as for `Source`.
 
         Returns:
             The vectors.
@@ -124,9 +130,13 @@ class WordVectors(Mapping[str, Floats]):
             >>> nk.WordVectors.load("vectors.txt").words
             ['a', 'b']
         """
+        require(
+            format_of(file) is not Format.KENLM,
+            f"{name_of(file)}: word2vec's binary format is not read; save the vectors as text",
+        )
         lines = (
             (block, number, fields)
-            for block in read_blocks(file, encoding)
+            for block in read_blocks(file, encoding, errors=errors)
             for number, line in enumerate(block.data.split(b"\n"))
             if (fields := line.split())
         )

@@ -1,7 +1,9 @@
 """What makes any network a `LanguageModel`: cutting a stream into padded batches."""
 
+import os
 from abc import abstractmethod
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import torch
@@ -11,9 +13,14 @@ from ngramkit.engine.array_types import Floats, Ids, Integers
 from ngramkit.errors import NgramError
 from ngramkit.models.histories import Histories, TokenScores
 from ngramkit.models.language_model import LanguageModel
+from ngramkit.system import progress
 
 LONGEST_HISTORY = 4096  # What generation and decoders keep of a sentence.
 _BATCH_TOKENS = 512
+
+if hasattr(os, "register_at_fork"):
+    # PyTorch's threads do not survive a fork, and the child would wait for them for ever.
+    os.register_at_fork(after_in_child=lambda: torch.set_num_threads(1))
 
 
 class NeuralModel(LanguageModel):
@@ -25,6 +32,12 @@ class NeuralModel(LanguageModel):
     @abstractmethod
     def _logits(self, inputs: Integers, is_wanted: Tensor) -> Iterator[Tensor]:
         """The logits of V after each wanted one of the ids (sentences, positions), in parts."""
+
+    def info(self) -> dict[str, Any]:
+        facts = super().info()
+        if self.history_length >= self.order:  # It sees whole sentences, and so has no order.
+            del facts["order"]
+        return facts
 
     def score_tokens(self, histories: Histories) -> TokenScores:
         return self._scores(histories, with_entropy=False)[0]
@@ -42,12 +55,16 @@ class NeuralModel(LanguageModel):
     @torch.inference_mode()
     def _scores(self, histories: Histories, *, with_entropy: bool) -> tuple[TokenScores, Floats]:
         log_probabilities, entropies = np.zeros((2, len(histories.stream)))
-        for indexes, logits in self._predictions(histories, slice(None)):
-            rows = logits.log_softmax(dim=1)
-            words = torch.tensor(histories.stream[indexes, None], dtype=torch.int64)
-            log_probabilities[indexes] = rows.gather(1, words.to(rows.device))[:, 0].cpu().numpy()
-            if with_entropy:
-                entropies[indexes] = torch.special.entr(rows.exp_()).sum(dim=1).cpu().numpy()
+        with progress.task("Running the network", len(histories)) as advance:
+            for indexes, logits in self._predictions(histories, slice(None)):
+                rows = logits.log_softmax(dim=1)
+                words = torch.tensor(histories.stream[indexes, None], dtype=torch.int64)
+                log_probabilities[indexes] = (
+                    rows.gather(1, words.to(rows.device))[:, 0].cpu().numpy()
+                )
+                if with_entropy:
+                    entropies[indexes] = torch.special.entr(rows.exp_()).sum(dim=1).cpu().numpy()
+                advance(len(indexes))
         tokens = histories.indexes
         return TokenScores(np.exp(log_probabilities[tokens])), entropies[None, tokens]
 

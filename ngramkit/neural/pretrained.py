@@ -51,7 +51,7 @@ class Pretrained(NeuralModel):
     ) -> None:
         place = checked_device(device)
         self.name = os.path.abspath(name) if os.path.isdir(name) else os.fspath(name)
-        pieces = _from_pretrained("AutoTokenizer", self.name, download)
+        pieces = _their_tokenizer(self.name, download)
         config = _from_pretrained("AutoConfig", self.name, download)
         end = pieces.eos_token_id
         require(
@@ -61,8 +61,10 @@ class Pretrained(NeuralModel):
         limit = getattr(config, "max_position_embeddings", None) or LONGEST_HISTORY
         self.window = min(limit, _WINDOW) if window is None else window
         require_whole("window", self.window, 2, min(limit, LONGEST_HISTORY))
-        options = {"dtype": torch.float32, "use_safetensors": True}
-        network = _from_pretrained("AutoModelForCausalLM", self.name, download, **options)
+        options = {"dtype": torch.float32, "use_safetensors": True, "output_loading_info": True}
+        network, found = _from_pretrained("AutoModelForCausalLM", self.name, download, **options)
+        missing = sorted(found["missing_keys"])
+        require(not missing, f"{name} lacks weights, which would be random: {missing!s:.100}")
         self.network = network.to(place).eval()
         self._require_causal()
 
@@ -141,11 +143,19 @@ def tokenizer_of(name: FilePath) -> Tokenizer:
         >>> tokenizer_of("distilbert/distilgpt2").split("Call me")
         ['Call', 'Ġme']
     """
-    return _as_ours(_from_pretrained("AutoTokenizer", os.fspath(name), download=True))
+    return _as_ours(_their_tokenizer(os.fspath(name), download=True))
+
+
+def _their_tokenizer(name: str, download: bool) -> Any:
+    pieces = _from_pretrained("AutoTokenizer", name, download)
+    if type(pieces).__name__.startswith("Whisper"):  # Its transcripts start with a space.
+        pieces = _from_pretrained("AutoTokenizer", name, download, add_prefix_space=True)
+    has_text = set(pieces.get_vocab()) - set(pieces.all_special_tokens)
+    require(has_text and hasattr(pieces, "backend_tokenizer"), f"{name} has no tokenizer.json")
+    return pieces
 
 
 def _as_ours(pieces: Any) -> Tokenizer:
-    require(hasattr(pieces, "backend_tokenizer"), f"{pieces.name_or_path} has no tokenizer.json")
     return TokenizerJson(pieces.backend_tokenizer.to_str())
 
 
@@ -153,10 +163,10 @@ def _from_pretrained(loader: str, name: str, download: bool, **options: Any) -> 
     load = getattr(optional("transformers", "neural"), loader).from_pretrained
     try:
         return load(name, trust_remote_code=False, local_files_only=not download, **options)
-    except (OSError, ValueError) as error:
+    except Exception as error:  # Each library that reads a file has exceptions of its own.
         advice = (
-            "check its name and the network, or give the folder of a copy"
-            if download
+            "check its name and the network, or give the folder of a whole copy"
+            if download or os.path.isabs(name)
             else f"fetch it once, with ngramkit.neural.Pretrained({name!r})"
         )
         cause = " ".join(str(error).split())

@@ -75,6 +75,11 @@ class Steering:
 
     def __call__(self, input_ids: Tensor, scores: Tensor) -> Tensor:
         last = len(self._own_ids) - 1
+        require(
+            (self._own_ids[scores.shape[1] :] == NOT_FOUND).all(),
+            "the steering model has tokens that the generating model lacks; train it with the "
+            "generating model's tokenizer",
+        )
         columns = np.minimum(np.arange(scores.shape[1]), last)
         words, shares = self._own_ids[columns], self._shares[columns]
         bonuses = np.empty(scores.shape, np.float32)

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from ngramkit.counts.corpus import Corpus
+from ngramkit.counts.counter import NgramCounter
 from ngramkit.engine.array_types import Integers
 from ngramkit.engine.markers import NO_CONTEXT
 from ngramkit.engine.trie.trie import MAX_ORDER
@@ -47,12 +48,13 @@ class TrainedModel(NeuralModel):
         options: dict[str, Any],
     ) -> None:
         require_whole("epochs", schedule.epochs, 1)
-        require_whole("seed", schedule.seed, 0)
+        require_whole("seed", schedule.seed, 0, 2**63 - 1)
+        require(not isinstance(text, NgramCounter), "a network is trained on a text, not on counts")
         require(0 <= dropout < 1, f"dropout must be at least 0 and below 1, not {dropout}")
         require(schedule.learning_rate > 0, "the learning rate must be above 0")
         shape, place = _checked(shape), checked_device(device)
         corpus = Corpus(text, **options)
-        require(not corpus.vocabulary.is_closed, "a network always has <unk>; leave out unk=False")
+        require(not corpus.vocabulary.is_closed, "a network always has <unk>; it cannot be closed")
         dev_perplexity = None
         if dev is not None:
             encoding = options.get("encoding", "utf-8")
@@ -61,7 +63,7 @@ class TrainedModel(NeuralModel):
             require(has_words, "there is nothing to stop by: the dev text has no words")
             dev_perplexity = partial(self.perplexity, held_out)
         # The caller's own random numbers are left as they were.
-        with torch.random.fork_rng([place] if place.type == "cuda" else []):
+        with torch.random.fork_rng([place] if place.type == "cuda" else []), torch.enable_grad():
             torch.default_generator.manual_seed(schedule.seed)
             if place.type == "cuda":
                 torch.cuda.default_generators[place.index].manual_seed(schedule.seed)

@@ -63,7 +63,7 @@ def draw_figures(findings: Findings) -> Iterator[tuple[str, bytes]]:
 
 
 def _model_bars(table: pd.DataFrame) -> Figure:
-    """A panel for each of fit, size and speed, with a bar for each model."""
+    """Panels for fit, size and speed, with a bar for each model, coloured by its tokenizer."""
     figure = Figure((_WIDTH_INCHES, 1.2 + 0.35 * len(table)), layout="constrained")
     panels = {
         "bits_per_character": "Bits per character",
@@ -71,13 +71,19 @@ def _model_bars(table: pd.DataFrame) -> Figure:
         "characters_per_second": "Characters per second",
     }
     axes = figure.subplots(1, len(panels), sharey=True)
+    colours = [f"C{number}" for number in table.tokenizer.factorize()[0]]
     for ax, (column, label) in zip(axes, panels.items(), strict=True):
-        ax.barh(range(len(table)), table[column].replace(math.inf, math.nan), log=ax is not axes[0])
+        ax.barh(
+            range(len(table)),
+            table[column].replace(math.inf, math.nan),
+            color=colours,
+            log=ax is not axes[0],
+        )
         ax.set_xlabel(label)
         ax.tick_params(axis="x", which="minor", labelbottom=False)
         ax.spines[["top", "right"]].set_visible(False)
     names = [name if can_draw(name) else f"model {n}" for n, name in enumerate(table.model, 1)]
-    axes[0].set_yticks(range(len(table)), [name[:30] for name in names], parse_math=False)
+    axes[0].set_yticks(range(len(table)), [name[:42] for name in names], parse_math=False)
     axes[0].invert_yaxis()
     return figure
 

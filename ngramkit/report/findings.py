@@ -59,11 +59,16 @@ class Findings:
             }
             advance(1)
 
-    def compare(self, others: Mapping[str, LanguageModel], dev: Buffered) -> None:
-        """Add a table that sets other models beside Kneser-Ney of each order."""
+    def compare(self, others: Mapping[str, LanguageModel], train: Buffered, dev: Buffered) -> None:
+        """Add a table of other models, beside Kneser-Ney of each order and in their tokens."""
         counted = NgramModel.of_each_order(self.counter, "kneser-ney")
-        models = {f"Kneser-Ney, order {model.order}": model for model in counted}
-        self.tables["compared-models"] = study.compare_models({**models, **others}, dev)
+        models: dict[str, LanguageModel] = {f"Kneser-Ney, order {m.order}": m for m in counted}
+        for name, other in others.items():
+            if all(other.tokenizer != model.tokenizer for model in models.values()):
+                counter = NgramCounter(train, self.counter.order, tokenizer=other.tokenizer)
+                models[f"Kneser-Ney, in the tokens of {name}"] = NgramModel(counter)
+            models[name] = other
+        self.tables["compared-models"] = study.compare_models(models, dev)
 
     @property
     def unknown_cost(self) -> float:

@@ -91,14 +91,14 @@ def write_report(
         logging.getLogger("ngramkit").info("reading the texts with --tokenizer %s", tokenizer)
     chosen = choose_tokenizer(tokenizer, normalize, language)
     counter, tokenized = count_and_tokenize(buffered, chosen, {**counting, "encoding": encoding})
-    first_dev = list(buffered.values())[1] if with_models else None
+    train_and_dev = list(buffered.values())[:2] if with_models else []
     del buffered
 
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", NgramWarning)
         findings = Findings(counter, tokenized, seed)
-        if with_models and first_dev is not None:
-            findings.compare(with_models, first_dev)
+        if with_models:
+            findings.compare(with_models, *train_and_dev)
         files = {f"{name}.png": png for name, png in draw_figures(findings)}
     for name, table in findings.tables.items():
         files[f"{name}.csv"] = BYTE_ORDER_MARK + as_csv(table)

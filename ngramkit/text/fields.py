@@ -69,7 +69,7 @@ def require_new(record: Mapping[Any, Any], added: Sequence[str]) -> None:
     for name in added:
         require(
             name not in record,
-            f"it already has {name!r}; give the new field a --prefix, or cut on it with --scored",
+            f"it already has {name!r}; give the new field a --prefix, or use filter --scored",
         )
 
 

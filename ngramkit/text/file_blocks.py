@@ -18,7 +18,12 @@ NUL_FAULT = "a NUL byte, as in UTF-16 or a binary file"
 
 
 def read_blocks(
-    file: File, encoding: str = "utf-8", *, checked: bool = True, option: str = "--encoding"
+    file: File,
+    encoding: str = "utf-8",
+    *,
+    checked: bool = True,
+    errors: str = "strict",
+    option: str = "--encoding",
 ) -> Iterator[Block]:
     """A file as blocks of UTF-8, with no byte-order mark and with every line end changed to LF.
 
@@ -28,7 +33,7 @@ def read_blocks(
     first_chunk, chunks = peek(file_chunks(file))
     refuse_binary(name_of(file), first_chunk or b"")
     encoding = encoding_of(file, encoding)
-    for block in blocks_of_chunks(chunks, name_of(file), encoding, option=option):
+    for block in blocks_of_chunks(chunks, name_of(file), encoding, errors, option):
         if checked:
             check_text(block, encoding, option)
         yield block

@@ -21,9 +21,10 @@ class Tree(NamedTuple):
     """One sentence. Multiword tokens and empty nodes are among its lines, but are not words."""
 
     source: str
+    id: str | None
     first_line: int
     lines: list[str]
-    words: list[dict[str, Any]]  # By the names of the columns.
+    words: list[Any]  # By the names of the columns.
     word_lines: list[int]  # Each word's index in `lines`.
 
     def column(self, name: str) -> list[str]:
@@ -47,6 +48,12 @@ def column_name(field: str | int) -> str:
     if index is None:
         raise NgramError(f"CoNLL-U has no column {field!r}; choose {', '.join(DEFAULT_FIELDS)}")
     return str(DEFAULT_FIELDS[index])
+
+
+def tag_column(field: str | int) -> str:
+    name = column_name(field)
+    require(name not in ("id", "form", "head"), f"CoNLL-U's {name} is not a column of tags")
+    return name
 
 
 def trees(text: Source) -> Iterator[Tree]:
@@ -82,4 +89,5 @@ def _tree(name: str, sentence: SentenceLines, encoding: str) -> Tree:
         "the columns of this sentence do not have tabs between them",
     )
     pairs = [pair for pair in zip(entries, entry_lines, strict=True) if type(pair[0]["id"]) is int]
-    return Tree(name, sentence.line, lines, [word for word, _ in pairs], [at for _, at in pairs])
+    words, word_lines = [word for word, _ in pairs], [at for _, at in pairs]
+    return Tree(name, entries.metadata.get("sent_id"), sentence.line, lines, words, word_lines)

@@ -128,7 +128,7 @@ class Vocabulary(Sequence[str]):
         """
         if word in self.ids or not tokenizer.can_split:
             return word
-        tokens = tokenizer.split(word)
+        tokens = tokenizer.split_word(word)
         return tokens[0] if len(tokens) == 1 else None
 
     def union(self, *others: Vocabulary) -> Vocabulary:

@@ -82,7 +82,7 @@ class GatedMixture(LanguageModel):
             # Copies, so that the full arrays can be freed.
             return probabilities[:, :: block.stride].copy(), evidence[:, :: block.stride].copy()
 
-        samples = threads.run(sample, dev_blocks)
+        samples = threads.run(sample, dev_blocks, "Scoring the dev text")
         probabilities = np.hstack([block_probabilities for block_probabilities, _ in samples])
         evidence = np.hstack([block_evidence for _, block_evidence in samples])
         del samples  # Fitting needs the memory.

@@ -85,3 +85,12 @@ def test_the_commands(cli):
     out, _ = cli("keywords", "t.txt", "--reference", "other.txt")
     assert out.splitlines()[0] == "word1,count,reference_count,score,direction,log_ratio"
     assert out.splitlines()[-1].startswith("b,2,3,") and ",less," in out
+
+
+def test_an_effect_has_its_directions_sign_against_a_small_reference():
+    table = nk.keywords(nk.NgramCounter(["a " * 99 + "rare"]), nk.NgramCounter(["a a"]))
+    assert table.iloc[0][["word1", "direction", "log_ratio"]].tolist() == [
+        "rare",
+        "more",
+        approx(1),
+    ]

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from hypothesis import assume, given, settings
+from hypothesis import assume, example, given, settings
 from hypothesis import strategies as st
 
 import ngramkit as nk
@@ -31,6 +31,7 @@ def test_by_hand():
 
 @settings(max_examples=300)
 @given(documents, documents, st.integers(1, 5))
+@example(["baab", "ab"], ["aab", "baab"], 2)
 def test_it_agrees_with_a_search_for_every_substring(first, second, order):
     assume(any(len(text) >= order for text in first))
     found = nk.overlap(map(" ".join, first), map(" ".join, second), order, tokenizer="whitespace")
@@ -114,3 +115,23 @@ def test_whole_files_and_too_little(cli):
     assert "has no words" in cli("overlap", "empty.txt", "t.txt", status=1)[1]
     cli("overlap", "t.txt", "empty.txt", "--order", 1, "--output", "copy.txt")
     assert Path("copy.txt").read_text() == ""
+
+
+def test_each_side_is_read_in_its_own_way(cli):
+    Path("q.jsonl").write_text('{"question": "a b"}\n')
+    Path("c.jsonl").write_text('{"key": 7, "text": "a b", "overlap": 0}\nbroken\n')
+    second = "c.jsonl", "--order", 2, "--skip-bad"
+    assert (
+        ",1,2,a b,c.jsonl,0," in cli("overlap", "q.jsonl", *second, "--first-field", "question")[0]
+    )
+    assert (
+        "first,t.txt,0,,2,1,2,a b,c.jsonl,0,7"
+        in cli("overlap", "t.txt", *second, "--id-field", "key")[0]
+    )
+    cli("overlap", "t.txt", *second, "--prefix", "t_", "--output", "again.jsonl")
+    assert json.loads(Path("again.jsonl").read_text())["t_overlap"] == 1
+    same = "--output", "o.txt", "--table", "./o.txt"
+    assert "different names" in cli("overlap", "t.txt", "t.txt", *same, status=1)[1]
+    assert "match themselves" in cli("overlap", "t.txt", "t.txt", "--order", 2)[1]
+    with pytest.raises(nk.NgramError, match="look like names of files"):
+        nk.overlap(["a b"], ["t.txt", "c.jsonl"], 2)

@@ -148,3 +148,21 @@ def test_paths_down_a_tree_by_hand(cli):
 def test_a_bad_tree_is_refused_with_its_line(cli, tree, cause):
     Path("bad.conllu").write_text(conllu(TREES[1], tree))
     assert f"bad.conllu, {cause}" in cli("count", "bad.conllu", "--syntactic", status=1)[1]
+
+
+def test_a_tagger_keeps_its_column(cli):
+    text = conllu(*TREES).replace("\t_\t_\t", "\tXP\t_\t")
+    Path("x.conllu").write_text(text)
+    cli("tag", "--train", "x.conllu", "--column", "xpos", "--output", "x.ngk")
+    assert cli("tag", "x.ngk", "x.conllu")[0] == text
+    assert cli("tag", "x.ngk", "x.conllu", "--accuracy")[0] == "1.0000\n"
+    assert nk.Tagger().fit([nk.Source("x.conllu", field="xpos")]).field == "xpos"
+    assert "not a column of tags" in cli("tag", "x.ngk", "x.conllu", "--column", 7, status=1)[1]
+
+
+def test_tagged_text_keeps_its_ids_its_case_and_its_stops(cli):
+    nk.Tagger(1).fit(tagged("We/P fish/V 0/N ./S")).save("t.ngk")
+    Path("text").write_text("u1 We fish. We 7\nu2\nu3 fish\n")
+    out, _ = cli("tag", "t.ngk", "text", "--ids", "--normalize", "digits")
+    assert out == "u1\tWe/P fish/V ./S\nu1\tWe/P 0/N\nu3\tfish/V\n"
+    assert "named as CoNLL-U" in cli("tag", "t.ngk", "t.txt", "--output", "o.conllu", status=1)[1]

@@ -71,6 +71,8 @@ def test_the_text_format(cli):
     for text, cause in {
         "": "does not start with",
         "2 2\na 1 2\n": "promises 2 words, and has 1",
+        "2 1\na 1\na 2\n": "'a' has two vectors",
+        "1 1\na nan\n": "'a' is not finite",
         "1 2\na 1 x\n": "line 2: expected a word and 2 numbers",
     }.items():
         Path("bad.vec").write_text(text)

@@ -1,5 +1,7 @@
 """With networks of random weights, which need no download, and then with published ones."""
 
+import shutil
+
 import numpy as np
 import pytest
 from pytest import approx
@@ -113,7 +115,9 @@ def test_a_model_that_cannot_be_had_says_what_to_do(tmp_path):
 
 @pytest.mark.downloads
 def test_distilgpt2():
-    assert_scores_are_theirs("distilbert/distilgpt2")
+    assert_scores_are_theirs(name := "distilbert/distilgpt2")
+    published = transformers.utils.cached_file(name, "tokenizer.json")
+    assert nk.NgramCounter(LINES, tokenizer=published).tokenizer == tokenizer_of(name)
 
 
 @pytest.mark.downloads
@@ -121,6 +125,7 @@ def test_whisper_is_steered():
     name = "openai/whisper-tiny"
     whisper = transformers.AutoModelForSpeechSeq2Seq.from_pretrained(name)
     counter = nk.NgramCounter(["Call me Ishmael."] * 9, 3, tokenizer=tokenizer_of(name))
+    assert counter["<s>", "ĠCall"] == 9  # As Whisper starts a transcript.
     processor = transformers.AutoProcessor.from_pretrained(name)
     silence = processor(np.zeros(16_000), sampling_rate=16_000, return_tensors="pt").input_features
 
@@ -130,3 +135,25 @@ def test_whisper_is_steered():
         return processor.batch_decode(ids, skip_special_tokens=True)[0].strip()
 
     assert transcript(9) == "Call me Ishmael." != transcript(0)
+
+
+def test_its_tokenizers_file_is_its_tokenizer(folder):
+    model = Pretrained(folder)
+    counted = nk.NgramModel(nk.NgramCounter(LINES, 2, tokenizer=folder / "tokenizer.json"))
+    assert nk.Mixture([model, counted], [1, 1]).distribution("She").sum() == approx(1)
+    assert model.prob(" was", "<s> She") == model.prob("Ġwas", "<s> She")
+
+
+def test_a_folder_that_is_not_whole_is_refused(folder, tmp_path):
+    shutil.copytree(folder, copy := tmp_path / "copy")
+    config = transformers.AutoConfig.from_pretrained(folder, tie_word_embeddings=False)
+    transformers.GPT2Model(config).save_pretrained(copy)
+    with pytest.raises(nk.NgramError, match="lacks weights"):
+        Pretrained(copy)
+    (copy / "model.safetensors").write_bytes(b"cut short")
+    with pytest.raises(nk.NgramError, match="cannot be loaded"):
+        Pretrained(copy)
+    for file in copy.glob("tokenizer*"):
+        file.unlink()
+    with pytest.raises(nk.NgramError, match="no tokenizer.json"):
+        tokenizer_of(copy)

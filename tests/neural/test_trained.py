@@ -1,4 +1,6 @@
 import json
+import multiprocessing
+import os
 import pickle
 from pathlib import Path
 
@@ -135,3 +137,17 @@ def test_the_commands(cli):
     refused = "train", "t.txt", "--neural", "recurrent", "--output", "x.ngk"
     assert "--prune is not for" in cli(*refused, "--prune", 1, status=1)[1]
     assert "no parameter 'k'" in cli(*refused, "--param", "k=1", status=1)[1]
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="it needs fork")
+def test_a_forked_worker_does_not_hang():
+    with torch.no_grad():  # Nor does that stop training.
+        model = Recurrent(TEXT, dimensions=256, epochs=1)
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert pool.apply_async(model.perplexity, [TEXT]).get(60) == approx(model.perplexity(TEXT))
+
+
+def test_a_recurrent_model_is_explained_by_its_whole_context():
+    model = Recurrent(TEXT, dimensions=4, epochs=1)
+    assert list(model.explain("b", "a x y").context) == ["", "y", "x y", "a x y"]
+    assert "order" not in model.info()

@@ -47,3 +47,11 @@ def test_workers_never_see_another_model_under_the_same_name(tmp_path):
     score = pickle.loads(on_its_way)
     with pytest.raises(nk.NgramError, match="changed while a task"):
         score("a w1 b")
+
+
+@pytest.mark.parametrize("smoothing", ["kneser-ney", "laplace"])
+def test_a_decoder_can_be_sent(smoothing):
+    decoder = nk.NgramModel(nk.NgramCounter(TEXT, 3), smoothing).decoder
+    assert pickle.loads(pickle.dumps(decoder)).step(decoder.start, "a") == decoder.step(
+        decoder.start, "a"
+    )

@@ -242,3 +242,14 @@ def test_a_text_too_large_for_memory_is_refused(monkeypatch):
     monkeypatch.setattr(recipe, "available_memory", lambda: 10**5)
     with pytest.raises(nk.NgramError, match="too little memory"):
         nk.tune(TRAIN, dev=DEV)
+
+
+def test_an_arpa_model_joins_with_the_commands_tokenizer(cli):
+    characters = "t.txt", "--tokenizer", "character"
+    cli("train", *characters, "--order", 2, "--output", "c.arpa")
+    cli("tune", *characters, "--dev", "t.txt", "--with", "c.arpa", "--output", "tuned.ngk")
+    assert "c" in nk.load("tuned.ngk").components
+    cli("report", "t.txt", *characters, "--order", 2, "--with", "c.arpa", "--output", "study")
+    with open("study/compared-models.csv", encoding="utf-8-sig") as table:
+        *_, counted, given = (line.split(",")[-5:-2] for line in table)
+    assert counted == given and given[0] == "character"

@@ -173,6 +173,7 @@ class Reached(NamedTuple):
 
     lengths: Ids
     documents: Integers  # int64
+    earliest: Integers  # int64: the first document that had any of them.
 
 
 @kernel
@@ -181,6 +182,7 @@ def note_matches(reached: Reached, states: Ids, lengths: Ids, documents: Integer
     is_record = np.empty(len(states), np.bool_)
     for at in range(len(states)):
         is_record[at] = lengths[at] > reached.lengths[states[at]]
+        reached.earliest[states[at]] = min(reached.earliest[states[at]], documents[at])
         if is_record[at]:
             reached.lengths[states[at]], reached.documents[states[at]] = lengths[at], documents[at]
     return is_record
@@ -192,13 +194,14 @@ def spread_matches(automaton: Automaton, reached: Reached, by_length: Integers) 
 
     `by_length` is int64: the states but for the root, shortest first.
     """
-    lengths, documents = reached
+    lengths, documents, earliest = reached
     for at in range(len(by_length) - 1, -1, -1):  # A match in a state includes all of its link.
         state = by_length[at]
         link = automaton.links[state]
-        is_new = lengths[link] < automaton.lengths[link] or documents[state] < documents[link]
+        is_new = lengths[link] < automaton.lengths[link] or earliest[state] < documents[link]
         if lengths[state] and is_new:
-            lengths[link], documents[link] = automaton.lengths[link], documents[state]
+            lengths[link], documents[link] = automaton.lengths[link], earliest[state]
+        earliest[link] = min(earliest[link], earliest[state])
     for state in by_length:
         if not lengths[state]:
             link = automaton.links[state]

@@ -11,15 +11,15 @@ import pandas as pd
 
 from ngramkit.engine.jobs.suffix_automaton import note_matches
 from ngramkit.engine.workspace.workspace import Workspace
-from ngramkit.errors import NgramError, require, require_whole
+from ngramkit.errors import NgramError, require, require_whole, warn, warn_of_record
 from ngramkit.jobs.filtering.passes import require_fit
 from ngramkit.jobs.shared_passages.index import Hits, Index, Shared
 from ngramkit.system.output import check_output
-from ngramkit.system.paths import FilePath, name_of
+from ngramkit.system.paths import FilePath, identity, name_of
 from ngramkit.text.blocks import peek, without_marks
 from ngramkit.text.documents import Documents
 from ngramkit.text.file_blocks import check_text
-from ngramkit.text.inputs import is_file
+from ngramkit.text.inputs import inputs, is_file
 from ngramkit.text.pipeline import document_inputs, documents_of
 from ngramkit.text.records.interface import Records
 from ngramkit.text.records.lines import Lines
@@ -28,7 +28,6 @@ from ngramkit.text.source import Sentence, Source, Text
 from ngramkit.text.tokenizers.tokenizer_names import Steps, TokenizerLike, given_tokenizer
 
 _EXPECTED = "give a list of documents"
-_FIELD = "overlap"  # The one that is added to the output's records.
 
 
 class Overlap(NamedTuple):
@@ -62,6 +61,8 @@ def overlap(
     whole_files: bool = False,
     output: FilePath | None = None,
     max_share: float = 1,
+    prefix: str = "",
+    skip_bad: bool = False,
     client: Any = None,
     temp_dir: FilePath | None = None,
 ) -> Overlap:
@@ -78,6 +79,9 @@ def overlap(
         output: A file to which the second text's files are copied, with each document's share
             added as `overlap`. Memory then does not grow with that text.
         max_share: Leave documents with a larger share than this out of the `output`.
+        prefix: A prefix for the name of the added field.
+        skip_bad: Whether to warn about a bad record of the second text and go on. Rows then count
+            the good ones.
         client: A Dask client, whose workers then do the matching.
         temp_dir: With a `client`, a folder that all its workers can reach.
 
@@ -92,7 +96,8 @@ def overlap(
     """
     require(output is not None or max_share == 1, "max_share needs an output to leave them out of")
     comparison = Comparison(first, order, tokenizer, normalize, whole_files)
-    batches = comparison.stream(second, output, max_share, Workspace(None, temp_dir, client))
+    copy = None if output is None else Copy(output, max_share, prefix)
+    batches = comparison.stream(second, copy, skip_bad, Workspace(None, temp_dir, client))
     kept = [batch for batch in batches if output is None]
     return Overlap(comparison.first_table(), comparison.table(kept) if output is None else None)
 
@@ -108,6 +113,18 @@ class Places(NamedTuple):
     def of_one(self, index: int) -> Places:
         ids = None if self.ids is None else [self.ids[index]]
         return Places(self.source, self.first_row + index, 1, ids)
+
+
+class Copy(NamedTuple):
+    """Where and how the second text is written again."""
+
+    output: FilePath
+    max_share: float
+    prefix: str
+
+    @property
+    def field(self) -> str:
+        return f"{self.prefix}overlap"
 
 
 class Compared(NamedTuple):
@@ -129,6 +146,7 @@ class _Done(NamedTuple):
     shared: Shared
     hits: Hits
     written: Any
+    faults: list[str]
 
 
 class Comparison:
@@ -146,7 +164,7 @@ class Comparison:
         chosen = given_tokenizer(tokenizer, normalize)
         assert chosen
         self._whole_files = whole_files
-        sources = list(document_inputs(first, _EXPECTED))
+        sources = _inputs(first)
         self._files = [source.text for source in sources if is_file(source.text)]
         places = []
 
@@ -162,27 +180,32 @@ class Comparison:
         self._other_places: dict[int, Places] = {}
 
     def stream(
-        self, second: Text, output: FilePath | None, max_share: float, workspace: Workspace
+        self, second: Text, copy: Copy | None, skip_bad: bool, workspace: Workspace
     ) -> Iterator[Compared]:
-        require(0 <= max_share <= 1, f"the share must be from 0 to 1, not {max_share}")
-        sources = list(document_inputs(second, _EXPECTED))
+        sources = _inputs(second)
         files = [source.text for source in sources]
-        if output is not None:
+        own = {identity(file) for file in self._files} - {None}
+        if any(identity(file) in own for file in files if is_file(file)):
+            warn("a file is in both texts, so its documents match themselves, and hide any others")
+        if copy is not None:
+            require(0 <= copy.max_share <= 1, f"a share is from 0 to 1, not {copy.max_share}")
             require(all(map(is_file, files)), "for an output, the second text must be files")
             require(not self._whole_files, "whole files cannot be copied to an output")
-            check_output(output, [*files, *self._files])
-        first_job, jobs = peek(self._jobs(sources, output))
-        work = partial(_compare, self._index, None if output is None else max_share)
+            check_output(copy.output, [*files, *self._files])
+        first_job, jobs = peek(self._jobs(sources, copy))
+        work = partial(_compare, self._index, copy, skip_bad)
         rows, total = [0] * len(sources), 0
         with ExitStack() as stack:
-            if output is not None and first_job and first_job.records:
-                write = stack.enter_context(first_job.records.writer(output, files))
+            if copy is not None and first_job and first_job.records:
+                write = stack.enter_context(first_job.records.writer(copy.output, files))
             for done in self._index.tokenizer.map(work, jobs, workspace):
                 places = done.places._replace(first_row=rows[done.input])
                 states, lengths, documents = done.hits
                 is_record = note_matches(self._reached, states, lengths, total + documents)
                 for document in np.unique(documents[is_record]).tolist():
                     self._other_places[total + document] = places.of_one(document)
+                for fault in done.faults:
+                    warn_of_record(f"left out {fault}")
                 if done.written is not None:
                     write(done.written)
                 rows[done.input] += places.size
@@ -228,39 +251,47 @@ class Comparison:
         whole = "\n".join(text if isinstance(text, str) else " ".join(text) for text in texts)
         return [Documents([whole], source=name_of(source.text))]
 
-    def _jobs(self, sources: list[Source], output: FilePath | None) -> Iterator[_Job]:
+    def _jobs(self, sources: list[Source], copy: Copy | None) -> Iterator[_Job]:
         first_records = None
         for number, source in enumerate(sources):
             if self._whole_files or not is_file(source.text):
                 yield from (_Job(number, None, batch) for batch in self._documents(source))
                 continue
-            records, batches = open_records(source, added=None if output is None else (_FIELD,))
-            if output is not None:
+            records, batches = open_records(source, added=None if copy is None else (copy.field,))
+            if copy is not None:
                 first_records = first_records or records
-                require_fit(records, first_records, output)
+                require_fit(records, first_records, copy.output)
                 yield _Job(number, records, None)  # So that even an empty input has an output.
             yield from (_Job(number, records, batch) for batch in batches)
 
 
-def _compare(index: Index, max_share: float | None, job: _Job) -> _Done:
-    """The work on one batch. With a `max_share`, its records are made ready to be written."""
+def _inputs(text: Text) -> list[Source]:
+    if isinstance(text, list | tuple):  # This way, a list of files' names is refused.
+        return list(inputs(Source.of(text)))
+    return list(document_inputs(text, _EXPECTED))
+
+
+def _compare(index: Index, copy: Copy | None, skip_bad: bool, job: _Job) -> _Done:
+    """The work on one batch. For a `copy`, its records are made ready to be written."""
     records, batch, written = job.records, job.batch, None
+    faults: list[str] = []
     if records is None or batch is None:
         documents = batch or Documents([])
         name, ids = documents.source, documents.ids
         shared, hits = index.compare(documents.texts)
-    elif isinstance(records, Lines) and not records.source.ids and max_share is None:
+    elif isinstance(records, Lines) and not records.source.ids and not (copy or skip_bad):
         check_text(batch, records.source.codec)  # Plain lines need no parsing.
         name, ids, lines = records.source.text, None, batch._replace(data=without_marks(batch.data))
         shared, hits = index.compare_tokens(index.tokenizer.by_line(lines).tokens())
     else:
         name, (parsed, texts, ids, faults) = records.source.text, records.parse(batch)
-        if faults:
-            raise NgramError(faults[0])
+        if faults and not skip_bad:
+            raise NgramError(f"{faults[0]}; to report bad records and go on, use --skip-bad")
         shared, hits = index.compare(texts)
-        if max_share is not None:
-            written = records.annotate(parsed, shared.shares <= max_share, {_FIELD: shared.shares})
-    return _Done(job.input, Places(name, 0, len(shared.tokens), ids), shared, hits, written)
+        if copy is not None:
+            keep = shared.shares <= copy.max_share
+            written = records.annotate(parsed, keep, {copy.field: shared.shares})
+    return _Done(job.input, Places(name, 0, len(shared.tokens), ids), shared, hits, written, faults)
 
 
 def _place_table(parts: Sequence[Places]) -> pd.DataFrame:

@@ -81,7 +81,8 @@ class Index:
 
     def nothing_reached(self) -> Reached:
         size = len(self.automaton.lengths)
-        return Reached(np.zeros(size, np.int32), np.zeros(size, np.int64))
+        never = np.full(size, np.iinfo(np.int64).max)
+        return Reached(np.zeros(size, np.int32), np.zeros(size, np.int64), never)
 
     def own_share(self, reached: Reached) -> tuple[Shared, Integers]:
         """For the indexed documents, once all hits are noted; and where each passage came from."""

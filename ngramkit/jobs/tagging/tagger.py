@@ -20,13 +20,13 @@ from ngramkit.smoothing import Smoothing
 from ngramkit.system.format_names import Format, checked_format
 from ngramkit.system.paths import FilePath, name_of
 from ngramkit.text.blocks import peek
-from ngramkit.text.inputs import is_file
+from ngramkit.text.inputs import inputs, is_file
 from ngramkit.text.items import as_sentence, iterate
 from ngramkit.text.pipeline import Tokenized
 from ngramkit.text.source import Sentence, Source
 from ngramkit.text.tokenizers.prose import Prose
 from ngramkit.text.tokenizers.tokenizer import MARKER_SPELLINGS, Whitespace
-from ngramkit.text.treebanks import MISSING, column_name, trees
+from ngramkit.text.treebanks import MISSING, tag_column, trees
 
 Tagged = list[tuple[str, str]]
 TaggedText = Iterable[Sequence[tuple[str, str]]] | FilePath | Source
@@ -81,9 +81,7 @@ class Tagger:
             >>> tagger.tag_model.predict("DET", top=1)[0][0]
             'NOUN'
         """
-        if isinstance(sentences, Source) and sentences.field and is_file(sentences.text):
-            self.field = column_name(sentences.field)
-        words, tags = _columns(sentences, self.field)
+        words, tags, self.field = _columns(sentences, Tagger.field)
         require(words, "there is nothing to fit on: no sentence has a tagged word")
         all_words, all_tags = list(chain.from_iterable(words)), list(chain.from_iterable(tags))
         if reserved := {*MARKER_SPELLINGS, ""}.intersection(all_tags):
@@ -183,7 +181,7 @@ class Tagger:
             >>> tagger.accuracy([[("the", "DET"), ("fish", "VERB")]])
             0.5
         """
-        words, tags = _columns(gold, self.field)
+        words, tags, _ = _columns(gold, self.field)
         require(words, "there is nothing to measure: no sentence has a tagged word")
         pairs = zip(chain(*self.tag_sents(words)), chain(*tags), strict=True)
         return sum(found == right for (_, found), right in pairs) / sum(map(len, words))
@@ -246,7 +244,7 @@ class Tagger:
             check(counts.min() > 0 and counts.max() < 2**40, "counts")
             beam = contents.field("beam", float | None) or math.inf
             tagger = cls(tag_model.order, tag_model.settings["smoothing"], beam=beam)
-            tagger.field = column_name(contents.field("field", str))
+            tagger.field = tag_column(contents.field("field", str))
             return tagger._set_up(tag_model, words, csr_array((counts, tags, bounds), copy=True))
 
     def _set_up(self, tag_model: NgramModel, words: list[str], counts: Any) -> Self:
@@ -273,22 +271,27 @@ class Tagger:
         return f"<Tagger: order {self.order}, {sizes}>"
 
 
-def _columns(text: TaggedText, field: str) -> tuple[list[Sequence[str]], list[Sequence[str]]]:
-    """The words and the tags of each sentence that has any."""
-    words: list[Sequence[str]] = []
-    tags: list[Sequence[str]] = []
+def _columns(text: TaggedText, field: str) -> tuple[list[list[str]], list[list[str]], str]:
+    """The words and the tags of each sentence that has any, and the tags' column."""
+    words, tags = [], []
     source = Source.of(text)
     first, items = None, source.text
     if not is_file(items):
         first, items = peek(iterate(items, "give tagged sentences, or CoNLL-U files"))
+    require(
+        not isinstance(first, str), "give lists of (word, tag), or files as pathlib.Path objects"
+    )
     if is_file(items) or isinstance(first, os.PathLike | Source):
-        column = column_name(source.field or field)
-        for tree in trees(source.reading(items)):
-            own = tree.column(column)
-            if MISSING in own:
-                raise NgramError(f"{tree.location(own.index(MISSING))}: this word has no {column}")
-            words.append(tree.column("form"))
-            tags.append(own)
+        for file in inputs(source.reading(items)):
+            field = tag_column(file.field or field)
+            for tree in trees(file):
+                own = tree.column(field)
+                if MISSING in own:
+                    raise NgramError(
+                        f"{tree.location(own.index(MISSING))}: this word has no {field}"
+                    )
+                words.append(tree.column("form"))
+                tags.append(own)
     else:
         for number, sentence in enumerate(items, 1):
             pairs = list(sentence)
@@ -299,4 +302,4 @@ def _columns(text: TaggedText, field: str) -> tuple[list[Sequence[str]], list[Se
                 raise NgramError(f"sentence {number} has {pair!r:.40}, not a word and its tag")
             words.append([word for word, _ in pairs])
             tags.append([tag for _, tag in pairs])
-    return list(filter(None, words)), list(filter(None, tags))
+    return list(filter(None, words)), list(filter(None, tags)), field

@@ -61,6 +61,8 @@ def open_records(
         if named is Format.TEXT and not source.ids and not (is_scored and is_rewritten):
             warn_if_ids(opening)
 
+    if named is Format.TEXT and isinstance(source.ids, str):  # Only ids=True takes a first word.
+        source = replace(source, ids=False)
     assert named
     source = replace(source, format=_FORMAT_NAMES[named])
     match named:

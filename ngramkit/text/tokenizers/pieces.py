@@ -99,7 +99,7 @@ class SentencePiece(Pieces):
         return base64.b64decode(self.definition)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class TokenizerJson(Pieces):
     name = "tokenizer.json"
     suffix = ".tokenizer.json"
@@ -111,6 +111,22 @@ class TokenizerJson(Pieces):
         compiled, spellings = _compiled(self.definition)
         found = compiled.encode_batch(lines, add_special_tokens=False)
         return [list(map(spellings.__getitem__, encoding.ids)) for encoding in found]
+
+    def __eq__(self, other: object) -> bool:
+        """Two files that are written differently may still be the same tokenizer."""
+        if not isinstance(other, TokenizerJson):
+            return False
+        one, another = self.definition, other.definition
+        return one == another or _splitting_rules(one) == _splitting_rules(another)
+
+    def __hash__(self) -> int:
+        return hash(self.name)
+
+    def split_word(self, word: str) -> list[str]:
+        """To a tokenizer like GPT-2's, a space before the word makes it another token."""
+        if word.startswith(" ") and word.strip() and not MARKER.search(word):
+            return self.encode([" " + word.strip()])[0]
+        return self.split(word)
 
     def spellings(self) -> dict[int, str]:
         """The piece for each of the tokenizer's own ids."""
@@ -161,6 +177,21 @@ def _portable(definition: str) -> str:
     document.pop("role_to_token", None)
     unused = dict.fromkeys(["post_processor", "padding", "truncation"])
     return json.dumps(document | unused | {"version": "1.0"}, ensure_ascii=False)
+
+
+@lru_cache(4)
+def _splitting_rules(definition: str) -> list[Any]:
+    """The parts of a tokenizer.json that decide the pieces, without options that are off."""
+
+    def plain(part: Any) -> Any:
+        if isinstance(part, dict):
+            return {name: plain(value) for name, value in part.items() if value}
+        return list(map(plain, part)) if isinstance(part, list) else part
+
+    library = optional("tokenizers", "subwords")
+    document = json.loads(library.Tokenizer.from_str(definition).to_str())  # With its defaults.
+    added = [token["content"] for token in document.get("added_tokens", [])]
+    return [added, *(plain(document[name]) for name in ("normalizer", "pre_tokenizer", "model"))]
 
 
 @lru_cache(4)

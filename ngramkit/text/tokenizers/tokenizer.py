@@ -28,6 +28,10 @@ class Tokenizer(ABC):
     def split(self, sentence: str) -> list[str]:
         """The tokens of one sentence."""
 
+    def split_word(self, word: str) -> list[str]:
+        """The tokens of a word that is given alone."""
+        return self.split(word)
+
     @property
     def can_split(self) -> bool:
         """False if this was loaded from a file and the user's function has not been given again."""
