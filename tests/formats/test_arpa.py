@@ -12,7 +12,7 @@ from pytest import approx
 import ngramkit as nk
 from ngramkit.smoothing.method_names import METHODS
 
-BACKING_OFF = ["kneser-ney", "katz", "absolute", "witten-bell", "jelinek-mercer"]
+BACKING_OFF = ["kneser-ney", "katz", "absolute", "witten-bell", "jelinek-mercer", "maximum-entropy"]
 SCORES = [-0.563837, -2.522879, -2.154902]
 PROSE = "Its mark is \\data\\\nngram 1=nr\n\\1-grams:\np_1 wd_1 bo_wt_1\nend mark: \\end\\\n\n"
 
