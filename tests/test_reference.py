@@ -24,6 +24,7 @@ RESULTS = "OrderCounts", "Vocabulary", "Decoder", "Evaluation", "ProbabilityMatr
 RESULTS += "Ngrams", "OrderSummary", "Overlap"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name",
     [pytest.param(name, marks=[pytest.mark.downloads] * ("neural" in name)) for name in PUBLIC],

@@ -64,6 +64,7 @@ def test_on_disk_the_bytes_are_the_same(tmp_path, method, corpus, order, prune):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+@pytest.mark.slow
 def test_the_budget_is_kept(tmp_path):
     """In memory, this text takes twice the budget, and far more as a dev text."""
     words = np.random.default_rng(0).integers(0x4E00, 0x6000, (300_000, 40), "<u4")
@@ -144,6 +145,7 @@ def test_threads_keep_to_a_containers_quota(tmp_path, monkeypatch, line, files, 
     assert threads.thread_count() == expected
 
 
+@pytest.mark.slow
 def test_indexes_wider_than_32_bits(tmp_path, monkeypatch):
     def results(folder):
         folder.mkdir()
