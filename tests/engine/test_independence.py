@@ -71,6 +71,7 @@ def test_listed_ngrams_whose_keys_are_too_wide_to_pack(tmp_path, monkeypatch, ke
     assert everything(nk.NgramCounter.load(tmp_path / "counts")) == everything(counter)
 
 
+@pytest.mark.slow
 @given(st.integers(0, 1000), st.integers(2, 4), st.sampled_from(["kneser-ney", "laplace"]))
 @settings(max_examples=6)
 def test_wide_searches_and_scoring_windows(seed, order, method):

@@ -73,6 +73,7 @@ model.evaluate(["a z"]), model.log10prob("a"), model.generate(), model.decoder.s
     assert result.returncode == 0 and b"compiling" not in result.stderr
 
 
+@pytest.mark.slow
 def test_editing_a_callee_recompiles_its_caller(start, tmp_path):
     assert [output(start()) for _ in range(2)] == ["2 compiled", "2 loaded"]
     (tmp_path / "ngramkit/engine/deeper/callee.py").write_text(CALLEE.replace("+ 1", "+ 2"))
@@ -80,6 +81,7 @@ def test_editing_a_callee_recompiles_its_caller(start, tmp_path):
     assert len(list(tmp_path.rglob("*.nbc"))) == 1
 
 
+@pytest.mark.slow
 def test_a_damaged_cache_is_only_a_miss(start, tmp_path):
     output(start())
     (path,) = tmp_path.rglob("*.nbc")
@@ -91,6 +93,7 @@ def test_a_damaged_cache_is_only_a_miss(start, tmp_path):
     assert output(start()) == "2 loaded"
 
 
+@pytest.mark.slow
 def test_two_first_runs_at_once_keep_their_files_apart(start):
     for how in "compiled", "loaded":
         processes = start(1), start(1.5)

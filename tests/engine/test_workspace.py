@@ -83,6 +83,7 @@ def test_the_budget_is_kept(tmp_path):
     assert sorted(os.listdir(tmp_path)) == ["m.arpa", "t.txt"]
 
 
+@pytest.mark.slow
 def test_too_large_a_vocabulary_is_refused_with_a_budget_that_works():
     lines = [" ".join(map(str, range(n, n + 100))) for n in range(0, 2 * 10**6, 100)]
     with pytest.raises(nk.NgramError, match="vocabulary of about .* needs --memory") as refusal:
@@ -179,6 +180,7 @@ def test_patterns_and_urls(cli, tiny):
     assert "an input" in cli("count", "memory://in/*", "--output", "memory://in/1.txt", status=1)[1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("tokenizer", "method", "options"),
     [
@@ -213,6 +215,7 @@ def test_a_worker_killed_in_mid_run_changes_nothing(client, austen, tmp_path):
     assert death.exists()
 
 
+@pytest.mark.slow
 def test_commands_on_a_cluster(client, cli, monkeypatch):
     monkeypatch.setattr(blocks, "BLOCK_BYTES", 10_000)
     there, text = ["--scheduler", client.scheduler.address, "--temp-dir", "."], nk.example.DEV1
@@ -234,6 +237,7 @@ def test_a_cluster_that_starts_with_no_workers(tiny, tmp_path):
         assert everything(counter) == everything(tiny)
 
 
+@pytest.mark.slow
 def test_a_task_that_kills_every_worker_is_an_error(tmp_path, monkeypatch):
     monkeypatch.setattr(dask_tasks, "_WAIT_SECONDS", 1)
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "n_workers": 1}
@@ -269,6 +273,7 @@ def test_overlap_on_a_cluster(client, tmp_path):
     assert spread.first.equals(alone.first) and spread.second.equals(alone.second)
 
 
+@pytest.mark.slow
 def test_records_and_shards_on_a_cluster(client, cli):
     there = ["--scheduler", client.scheduler.address, "--temp-dir", "."]
     frame = pd.DataFrame({"text": nk.example.DEV1.read_text().split("\n\n")})

@@ -29,6 +29,7 @@ def test_by_hand():
     assert found.second.other_row.tolist() == [0, pd.NA, 0]
 
 
+@pytest.mark.slow
 @settings(max_examples=300)
 @given(documents, documents, st.integers(1, 5))
 @example(["baab", "ab"], ["aab", "baab"], 2)

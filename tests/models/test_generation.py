@@ -61,6 +61,7 @@ def test_sampling_is_exact(method, order):
         assert_samples_exactly(model, prompt, 40_000)
 
 
+@pytest.mark.slow
 @pytest.mark.hypothesis  # So that it also runs with bounds checks.
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("order", [1, 2, 3])

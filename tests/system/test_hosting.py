@@ -25,6 +25,7 @@ COMMAND = [sys.executable, "-m", "ngramkit"]
 MARKUP = ["<script>", "$x$", "=1+1", "[red]", "$\\bad{$", "_x_", "a|b"]
 
 
+@pytest.mark.slow
 def test_a_read_only_install_with_no_home(tmp_path):
     """Files stand where the cache folders would go, which stops even the superuser."""
     package = tmp_path / "ngramkit"

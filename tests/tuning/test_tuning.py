@@ -99,6 +99,7 @@ def test_it_sums_to_one_on_any_corpus(corpus, dev, probe, cache):
         assert p == approx([model.prob(word, context) for word in model.vocabulary])
 
 
+@pytest.mark.slow
 def test_it_sums_to_one_at_every_position_of_a_running_text(tuned):
     text = DEV[:4]
     for done, sentence in enumerate(text):
